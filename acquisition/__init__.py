@@ -1,0 +1,1 @@
+"""Frames, axes, the bus, recordings, file formats and runs. Imports no other package of ours."""

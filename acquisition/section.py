@@ -1,0 +1,27 @@
+"""The base of every table in service.toml."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+
+
+class Section(BaseModel):
+    """Settings that refuse unknown keys. The docstring under each field is its documentation."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+def _beside_settings_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    return folder / path.expanduser()
+
+
+# Relative to the settings file, so that a run does not depend on where it was started.
+SettingsPath = Annotated[Path, AfterValidator(_beside_settings_file)]

@@ -1,0 +1,1 @@
+"""Drivers for spectrometers and the devices around them."""

@@ -1,0 +1,1 @@
+"""Analysis: arrays in, results out. Causal, and blind to sockets and recordings."""

@@ -1,0 +1,1 @@
+"""Kinds of event, told apart by their mean spectrum."""

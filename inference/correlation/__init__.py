@@ -1,0 +1,1 @@
+"""How pairs of tracks move together."""

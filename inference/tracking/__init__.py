@@ -1,0 +1,1 @@
+"""Picocavity lines, followed from frame to frame."""

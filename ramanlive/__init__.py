@@ -1,0 +1,1 @@
+"""Live recording and analysis beside a Raman spectrometer."""

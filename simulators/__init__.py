@@ -1,0 +1,1 @@
+"""Sample physics, a wire-level twin of each instrument, and replay."""
