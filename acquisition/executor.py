@@ -1,0 +1,143 @@
+"""One way to run batch work: in this process, in local processes, or on a Dask cluster.
+
+    with open_executor(jobs, scheduler) as executor:
+        for task, future in finished(executor, function, tasks):
+            use(task, future.result())
+
+The function must be importable by name, and should read its own inputs.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any, ParamSpec, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from acquisition.errors import UserError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Task = TypeVar("Task")
+
+CONNECT_TIMEOUT_S = 10.0
+WORKER_TIMEOUT_S = 300.0  # a cluster that scales on demand may take minutes to start its first
+_MAX_LOCAL_JOBS = 61  # the most that Windows allows in one pool
+_MAX_TASKS_IN_FLIGHT = 1000
+
+
+def open_executor(
+    jobs: int | None = None, scheduler: str | None = None
+) -> AbstractContextManager[Executor]:
+    """The Dask cluster at `scheduler`, or else `jobs` local processes with one thread each.
+
+    `jobs` of None takes every core, and 1 starts no process. Work that is still running when the
+    context is left by an exception is abandoned.
+    """
+    if scheduler is not None:
+        return _cluster(scheduler)
+    if jobs is not None and jobs < 1:
+        raise UserError(f"--jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
+    jobs = min(jobs or available_cores(), _MAX_LOCAL_JOBS)
+    return _this_process() if jobs == 1 else _local_processes(jobs)
+
+
+def finished(
+    executor: Executor, function: Callable[[Task], T], tasks: Iterable[Task]
+) -> Iterator[tuple[Task, Future[T]]]:
+    """Call `function` on each task, and yield each with its future as soon as that is done."""
+    running: dict[Future[T], Task] = {}
+
+    def collect() -> Iterator[tuple[Task, Future[T]]]:
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            yield running.pop(future), future
+
+    for task in tasks:
+        future = executor.submit(function, task)
+        running[future] = task
+        if future.done() or len(running) >= _MAX_TASKS_IN_FLIGHT:
+            yield from collect()
+    while running:
+        yield from collect()
+
+
+def available_cores() -> int:
+    import psutil
+
+    process = psutil.Process()
+    has_affinity = hasattr(process, "cpu_affinity")  # macOS has none
+    return len(process.cpu_affinity() or [0]) if has_affinity else os.cpu_count() or 1
+
+
+class _AtOnce(Executor):
+    """Does the work inside `submit`, where Ctrl-C reaches it."""
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        future: Future[T] = Future()
+        try:
+            future.set_result(fn(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+@contextmanager
+def _this_process() -> Iterator[Executor]:
+    with threadpool_limits(1):  # as in a worker, so that sums come out the same
+        yield _AtOnce()
+
+
+@contextmanager
+def _local_processes(jobs: int) -> Iterator[Executor]:
+    context = multiprocessing.get_context("spawn")
+    lifeline, held_end = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(jobs, context, _start_worker, (lifeline,))
+    with lifeline, held_end, pool:
+        try:
+            yield pool
+        except BaseException:
+            held_end.close()
+            raise
+
+
+def _start_worker(lifeline: Any) -> None:
+    """Keep to one thread, and end when the parent lets go of the lifeline or is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for library in ("OMP", "OPENBLAS", "MKL"):  # for those that are not loaded yet
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    threadpool_limits(1)
+
+    def exit_with_parent() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(1)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+@contextmanager
+def _cluster(scheduler: str) -> Iterator[Executor]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UserError('--scheduler needs Dask: pip install "ramanlive[dask]"') from None
+    try:
+        client = Client(scheduler, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"No Dask scheduler answers at {scheduler}. Give --scheduler the address that "
+            "`dask scheduler` prints, such as tcp://127.0.0.1:8786."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_TIMEOUT_S)
+        except TimeoutError:
+            raise UserError(
+                f"The Dask scheduler at {scheduler} has no workers. "
+                f"Start some with `dask worker {scheduler} --nthreads 1`."
+            ) from None
+        yield client.get_executor(pure=False)

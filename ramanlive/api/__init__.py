@@ -1,0 +1,1 @@
+"""What `import ramanlive` offers to scripts and notebooks."""

@@ -1,0 +1,1 @@
+"""Analysis of files, from one scan to an archive."""
