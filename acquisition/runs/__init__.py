@@ -1,0 +1,1 @@
+"""Running an instrument: scans, controls, references, reconnection and unattended plans."""

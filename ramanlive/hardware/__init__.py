@@ -1,0 +1,1 @@
+"""Builds the instrument, its devices and their twins from the settings."""
