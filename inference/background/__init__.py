@@ -1,0 +1,1 @@
+"""The nanocavity background: an autoencoder, and adaptation to each particle."""
