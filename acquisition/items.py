@@ -4,8 +4,11 @@ A run is `Scan, Frames..., ScanEnd`, repeated, and then `RunEnd`. A `Gap`, `Note
 come anywhere. Frames are numbered from 0 through the whole run, and lost frames take no number.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
+
+import numpy as np
 
 from acquisition.arrays import Array
 from acquisition.axis import Axis
@@ -13,7 +16,7 @@ from acquisition.axis import Axis
 # Only a series is a kinetic scan of one spot. "single" is one spectrum of one sample, and
 # "focus" holds the frames taken while peaking up on a particle.
 ScanKind = Literal["series", "map", "single", "dark", "background", "focus"]
-Metadata: TypeAlias = dict[str, str | int | float | bool]
+Metadata: TypeAlias = dict[str, str | int | float | bool | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +52,28 @@ class Frames:
     time_s: Array  # float64 (frames,), since the scan started; NaN where the source has no times
     coordinates: Array | None = None  # float64 (frames, len(Scan.coordinate_names))
 
+    def __post_init__(self) -> None:
+        if self.counts.ndim != 2 or self.time_s.shape != self.counts.shape[:1]:
+            raise ValueError(f"{self.counts.shape} counts do not fit {self.time_s.shape} times")
+
     def __len__(self) -> int:
         return len(self.counts)
 
     def __getitem__(self, rows: slice) -> "Frames":
         coordinates = None if self.coordinates is None else self.coordinates[rows]
         return Frames(self.counts[rows], self.time_s[rows], coordinates)
+
+
+def join_frames(blocks: Sequence[Frames]) -> Frames:
+    """One block from consecutive blocks of the same scan."""
+    if len(blocks) == 1:
+        return blocks[0]
+    coordinates = [block.coordinates for block in blocks if block.coordinates is not None]
+    return Frames(
+        np.concatenate([block.counts for block in blocks]),
+        np.concatenate([block.time_s for block in blocks]),
+        np.concatenate(coordinates) if len(coordinates) == len(blocks) else None,
+    )
 
 
 @dataclass(frozen=True)

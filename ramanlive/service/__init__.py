@@ -1,0 +1,1 @@
+"""The supervised processes of the live service."""

@@ -1,0 +1,24 @@
+"""What each feed says of its process when asked for its state."""
+
+from dataclasses import dataclass
+
+from acquisition.source import SourceStatus
+
+
+@dataclass(frozen=True)
+class AcquisitionStatus:
+    source: SourceStatus
+    recording: str  # the folder, on the machine that acquires
+    frames_lost: int = 0
+    last_frame_age_s: float | None = None
+    free_disk_bytes: int | None = None
+    error: str | None = None  # why the run stopped early
+
+
+@dataclass(frozen=True)
+class ProcessorStatus:
+    recording: str  # the folder, on the machine that analyses
+    analyses: tuple[str, ...] = ()  # of "tracking", "correlation", "models", "bands", "steps"
+    latency_p50_ms: float | None = None  # frame read to result published, over recent blocks
+    latency_p99_ms: float | None = None
+    n_malformed: int = 0  # bus messages that were skipped
