@@ -1,0 +1,1 @@
+"""Axis calibration from a measured standard."""

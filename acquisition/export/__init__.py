@@ -1,0 +1,1 @@
+"""Writers of CSV, .npz and NeXus files."""
