@@ -1,0 +1,1 @@
+"""Andor Newton camera (SDK2) on a Shamrock spectrograph."""

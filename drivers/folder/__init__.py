@@ -1,0 +1,1 @@
+"""A folder that any vendor's program saves spectra to."""

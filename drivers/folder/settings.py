@@ -1,0 +1,21 @@
+"""The [instrument.folder] table of service.toml."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from acquisition.section import Section, SettingsPath
+
+
+class FolderSettings(Section):
+    path: SettingsPath | None = None
+    """The folder that the vendor's program saves to. Its subfolders are watched too."""
+
+    pattern: str = "*"
+    """Take only the files whose names match, such as "*.wdf". Case does not matter."""
+
+    settle_s: float = Field(2.0, gt=0, le=3600)
+    """A file is read once it has not changed for this long."""
+
+    x_unit: Literal["cm-1", "nm", "pixel"] | None = None
+    """The unit of files that name none."""

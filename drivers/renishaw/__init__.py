@@ -1,0 +1,1 @@
+"""Renishaw inVia, through the ECM queue of WiRE."""

@@ -1,0 +1,1 @@
+"""Twins of the Andor SDK2 and Shamrock libraries."""

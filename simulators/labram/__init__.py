@@ -1,0 +1,1 @@
+"""Twins of LabSpec 6: the bridge script and the TCP link."""
