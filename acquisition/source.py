@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from acquisition.arrays import Array
 from acquisition.commands import Command
 from acquisition.items import Item, Note, Scan
 
@@ -52,6 +53,9 @@ class Sink(Protocol):
 
     def history(self) -> Sequence[Scan | Note]:
         """What the recording already holds, from which a source resumes after a crash."""
+
+    def counts(self, scan_index: int) -> Array:
+        """All frames of a recorded scan that has some, as (frames, points)."""
 
 
 class Source(Protocol):

@@ -1,1 +1,30 @@
 """Live recording and analysis beside a Raman spectrometer."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from acquisition.errors import UserError
+
+if TYPE_CHECKING:
+    from ramanlive.api.analysis import analyze
+    from ramanlive.api.reading import read
+    from ramanlive.client import connect
+
+__all__ = ["UserError", "analyze", "connect", "read"]
+
+# Imported on first use, so that the command line starts at once.
+_HOMES = {
+    "analyze": "ramanlive.api.analysis",
+    "connect": "ramanlive.client",
+    "read": "ramanlive.api.reading",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ramanlive' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

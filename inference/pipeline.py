@@ -1,0 +1,162 @@
+"""The one analysis core. Live runs, replays and `analyze` all feed it the same items."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+import structlog
+
+from acquisition.errors import UserError
+from acquisition.items import Frames, Label, Scan
+from inference.block import UNUSABLE, Block
+from inference.models import live
+from inference.models.results import BandTrace, Classified, Regressed
+from inference.picocavities import Picocavities
+from inference.picocavities import model_files as picocavity_files
+from inference.results import Results
+from inference.screening import screen
+from inference.settings import AnalysisSettings
+from inference.user_step import UserStep
+
+__all__ = ["AnalysisSettings", "Pipeline", "model_files"]
+
+T = TypeVar("T")
+_Step: TypeAlias = live.LiveModel | live.LiveBand | UserStep
+
+_TRACKING = "Tracking"
+_SAMPLE_KINDS = ("series", "map", "single")
+_log = structlog.get_logger()
+
+
+def model_files(settings: AnalysisSettings) -> list[Path]:
+    """Every file, besides the frames, on which the results depend."""
+    return [
+        *(picocavity_files(settings) if settings.tracking.enabled else []),
+        *(path for model in settings.models for path in live.model_files(model)),
+        *(step.file for step in settings.steps),
+    ]
+
+
+class Pipeline:
+    """Causal, and independent of block size. Only learnt labels carry over from scan to scan.
+
+    Making one loads the models and compiles the kernels. If `tolerant`, as in a live run, an
+    analysis that fails is reported in the results' notices and left out until the next scan. A
+    user's own step is always treated so.
+    """
+
+    def __init__(
+        self,
+        settings: AnalysisSettings,
+        *,
+        tolerant: bool = False,
+        keep_residual: bool = True,
+        versions_folder: Path | None = None,
+    ) -> None:
+        self._settings, self._tolerant = settings, tolerant
+        self._notices: list[str] = []
+        self._picocavities = None
+        if settings.tracking.enabled:
+            load = partial(Picocavities, settings, keep_residual)
+            self._picocavities = self._attempt(_TRACKING, load)
+        makers: dict[str, Callable[[], _Step]] = {
+            **{
+                f"Model {model.name}": partial(live.LiveModel, model, versions_folder)
+                for model in settings.models
+            },
+            **{f"Band {band.name}": partial(live.LiveBand, band) for band in settings.bands},
+            **{f"Step {step.name}": partial(UserStep, step) for step in settings.steps},
+        }
+        made = {title: self._attempt(title, make) for title, make in makers.items()}
+        self._steps = {title: step for title, step in made.items() if step is not None}
+        self.load_failures = tuple(self._notices)
+        self._failed: set[str] = set()
+        self._is_tracking = False
+
+    @property
+    def signal_snr(self) -> float | None:
+        """The strongest background line in the latest frame, if that was tracked."""
+        if self._picocavities and self._is_tracking and _TRACKING not in self._failed:
+            return self._picocavities.signal_snr
+        return None
+
+    def start(self, scan: Scan, first_frame: int) -> None:
+        self._scan, self._next_frame = scan, first_frame
+        self._notices = list(self.load_failures)
+        self._failed = set() if scan.kind in _SAMPLE_KINDS else set(self._steps)
+        self._is_tracking = scan.kind == "series" or (
+            scan.kind == "map" and self._settings.tracking.maps
+        )
+        if self._picocavities and self._is_tracking:
+            self._run(_TRACKING, partial(self._picocavities.start, scan.best_axis))
+        for title, step in self._steps.items():
+            self._run(title, partial(step.start, scan))
+
+    def process(self, frames: Frames) -> Results:
+        """`frames` is not empty."""
+        block = screen(frames, self._scan, self._next_frame)
+        self._next_frame += len(block)
+        results = self._track(block)
+        for title, step in self._steps.items():
+            match self._run(title, partial(step.process, block)):
+                case None:
+                    pass
+                case Classified() as classified:
+                    results.classified.append(classified)
+                case Regressed() as regressed:
+                    results.regressed.append(regressed)
+                case BandTrace() as trace:
+                    results.bands.append(trace)
+                case output:
+                    results.steps.append(output)
+        return self._with_notices(results)
+
+    def finish(self) -> Results:
+        """End the scan, closing its tracks and events."""
+        nothing = Frames(np.empty((0, len(self._scan.axis)), np.float32), np.empty(0))
+        return self._with_notices(self._track(screen(nothing, self._scan, self._next_frame)))
+
+    def learn(self, label: Label) -> list[str]:
+        """Refit the models that learn from labels. Returns what they have to tell the user."""
+        block = screen(Frames(label.counts[None], np.zeros(1)), label.scan, label.frame)
+        models = [step for step in self._steps.values() if isinstance(step, live.LiveModel)]
+        if models and int(block.flags[0]) & UNUSABLE:
+            return [f"Frame {label.frame} holds no spectrum, so nothing was learnt from it."]
+        said = (
+            self._attempt(
+                "Learning", partial(model.learn, label.text, block.spectra[0], label.scan.best_axis)
+            )
+            for model in models
+        )
+        return [notice for notice in said if notice]
+
+    def _track(self, block: Block) -> Results:
+        results = None
+        if self._picocavities and self._is_tracking:
+            results = self._run(_TRACKING, partial(self._picocavities.process, block))
+        return Results(block.time_s, block.flags) if results is None else results
+
+    def _with_notices(self, results: Results) -> Results:
+        results.notices.extend(self._notices)
+        self._notices.clear()
+        return results
+
+    def _run(self, title: str, work: Callable[[], T]) -> T | None:
+        return None if title in self._failed else self._attempt(title, work, self._failed)
+
+    def _attempt(
+        self, title: str, work: Callable[[], T], failed: set[str] | None = None
+    ) -> T | None:
+        try:
+            return work()
+        except Exception as error:
+            if not (self._tolerant or title.startswith("Step ")):
+                raise
+            if not isinstance(error, UserError):
+                _log.exception("An analysis failed", analysis=title)
+            if failed is not None:
+                failed.add(title)
+            self._notices.append(f"{title} is off: {error}")
+            return None

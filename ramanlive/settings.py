@@ -1,0 +1,129 @@
+"""service.toml: its schema, and messages that name what is wrong in it."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self, get_args
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from acquisition.errors import UserError
+from acquisition.formats.text import read_text
+from acquisition.runs.settings import AcquisitionSettings, PlanSettings
+from acquisition.section import Section, SettingsPath
+from inference.settings import AnalysisSettings
+from ramanlive.hardware.device_settings import (
+    LaserSettings,
+    PowerMeterSettings,
+    ShutterSettings,
+    StageSettings,
+)
+from ramanlive.hardware.spectrometer_settings import InstrumentSettings, SimulatorSettings
+from ramanlive.monitor.settings import MonitorSettings
+
+
+class RecordingSettings(Section):
+    folder: SettingsPath = Field(default=Path("recordings"), validate_default=True)
+    """Each run makes a recording in here, named after its start. It must be on a local disk."""
+    min_free_mb: float = Field(default=200, ge=0)
+    """Stop cleanly when the disk has less room than this."""
+
+
+class BusSettings(Section):
+    host: str = Field(default="127.0.0.1", pattern=r"^[\w.-]+$")
+    """This machine's IPv4 address for the bus. Any but loopback needs `keys` and `port`."""
+    port: int | None = Field(default=None, ge=1, le=65532)
+    """The first of four consecutive ports. Left out, free ones are taken."""
+    keys: SettingsPath | None = None
+    """A folder made by `ramanlive keys`. With it, the bus is encrypted and refuses strangers."""
+
+    @model_validator(mode="after")
+    def _is_safe(self) -> Self:
+        from acquisition.bus.protocol import is_loopback
+
+        if not is_loopback(self.host) and (self.keys is None or self.port is None):
+            raise ValueError(
+                f"host {self.host} is beyond loopback, so set port, and keys to a folder that "
+                "`ramanlive keys FOLDER` has made"
+            )
+        return self
+
+
+class Settings(AnalysisSettings):
+    calibration: SettingsPath | None = None
+    """A file from `ramanlive calibrate`. It corrects the axis; the raw axis is recorded too."""
+    instrument: InstrumentSettings = Field(default_factory=InstrumentSettings)
+    simulator: SimulatorSettings = Field(default_factory=SimulatorSettings)
+    acquisition: AcquisitionSettings = Field(default_factory=AcquisitionSettings)
+    plan: PlanSettings = Field(default_factory=PlanSettings)
+    stage: StageSettings = Field(default_factory=StageSettings)
+    laser: LaserSettings = Field(default_factory=LaserSettings)
+    shutter: ShutterSettings = Field(default_factory=ShutterSettings)
+    power_meter: PowerMeterSettings = Field(default_factory=PowerMeterSettings)
+    recording: RecordingSettings = Field(default_factory=RecordingSettings)
+    monitor: MonitorSettings = Field(default_factory=MonitorSettings)
+    bus: BusSettings = Field(default_factory=BusSettings)
+
+
+def load_settings(path: Path) -> Settings:
+    return parse_settings(read_tables(path), path)
+
+
+def read_tables(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise UserError(
+            f"There is no settings file {path}. Name yours, or write one with `ramanlive init`."
+        )
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(
+            f"{path} is not valid TOML: {error}. Text needs straight quotes, a Windows path "
+            "single quotes ('C:\\data'), and a number a decimal point."
+        ) from error
+
+
+def parse_settings(tables: Mapping[str, Any], origin: Path | None = None) -> Settings:
+    """Relative paths start from the folder of `origin`, the file that the tables came from."""
+    folder = origin.absolute().parent if origin else Path.cwd()
+    try:
+        return Settings.model_validate(tables, context={"folder": folder})
+    except ValidationError as error:
+        problems = "\n".join(f"  {_describe(problem)}" for problem in error.errors())
+        raise UserError(f"{origin or 'The settings'} cannot be used:\n{problems}") from error
+
+
+def as_tables(settings: Settings) -> dict[str, Any]:
+    return settings.model_dump(mode="json")
+
+
+def keys_of(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
+    """Every table and key, in dotted form."""
+    for name, field in model.model_fields.items():
+        yield prefix + name
+        if table := table_of(field.annotation):
+            yield from keys_of(table, f"{prefix}{name}.")
+
+
+def table_of(annotation: Any) -> type[BaseModel] | None:
+    """The model in an annotation such as `Model`, `list[Model]` or `Model | None`."""
+    for candidate in (annotation, *get_args(annotation)):
+        if isinstance(candidate, type) and issubclass(candidate, BaseModel):
+            return candidate
+    return None
+
+
+def _describe(problem: ErrorDetails) -> str:
+    key = ".".join(str(part) for part in problem["loc"] if isinstance(part, str))
+    if problem["type"] == "extra_forbidden":
+        known = list(keys_of(Settings))
+        misplaced = [other for other in known if other.split(".")[-1] == problem["loc"][-1]]
+        near = misplaced or difflib.get_close_matches(key, known, n=1)
+        remedy = f"Did you mean {' or '.join(near)}?" if near else "Remove it."
+        return f"{key}: unknown key. {remedy}"
+    message = problem["msg"].removeprefix("Value error, ")
+    if isinstance(problem["input"], dict):
+        return f"{key}: {message}" if key else message
+    return f"{key} = {problem['input']!r}: {message}"
