@@ -12,3 +12,4 @@ class EventSpectrum:
     event: int
     spectrum: Array  # float32 (points,), in counts
     configuration: int | None  # the nearest saved prototype, if there are any and one is near
+    n_frames: int = 1  # those averaged: the frames in which any of its tracks was seen

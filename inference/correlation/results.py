@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 PairLabel = Literal["correlated", "anticorrelated", "uncorrelated"]
+LABELS: tuple[PairLabel, ...] = ("correlated", "anticorrelated", "uncorrelated")
 
 
 @dataclass(frozen=True)

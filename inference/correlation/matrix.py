@@ -1,0 +1,102 @@
+"""The correlation matrix: pair labels counted over ranges of position, across scans."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from acquisition.arrays import Array
+from acquisition.axis import Axis
+from inference.correlation.results import LABELS, Pair
+from inference.tracking.results import Event
+
+BIN_CM1 = 10.0
+N_BINS_IN_OTHER_UNITS = 200
+
+
+@dataclass(frozen=True)
+class Range:
+    """One row and column of the matrix: a bin of the axis, or a vibrational mode."""
+
+    name: str
+    low: float
+    high: float
+
+
+def axis_bins(axis: Axis) -> list[Range]:
+    """Ascending bins that cover the axis: 10 cm-1 wide, or 200 of them in any other unit."""
+    low, high = float(axis.values.min()), float(axis.values.max())
+    if axis.unit == "cm-1" and high - low <= 1000 * BIN_CM1:
+        edges = BIN_CM1 * np.arange(low // BIN_CM1, high // BIN_CM1 + 2)
+    else:
+        edges = np.linspace(low, high, N_BINS_IN_OTHER_UNITS + 1)
+    return [Range(f"{a:g}", a, b) for a, b in pairwise(edges.tolist())]
+
+
+class CorrelationMatrix:
+    """Symmetric counts of entries. Each entry counts once, so overlapping points are averaged.
+
+    A position in several ranges goes to the one whose centre is nearest. A pair with a position
+    in none is counted only in `n_outside`.
+    """
+
+    def __init__(self, ranges: Sequence[Range]) -> None:
+        self.ranges = list(ranges)
+        self.counts = np.zeros((len(ranges), len(ranges), len(LABELS)), np.int64)
+        self.n_outside = 0
+        self._low = np.array([each.low for each in ranges])
+        self._high = np.array([each.high for each in ranges])
+        self._replaceable: dict[int, dict[tuple[int, int, int], Pair]] = {}  # by event
+
+    def start_scan(self) -> None:
+        """Track ids start again in each scan, so later pairs replace none of those so far."""
+        self._replaceable.clear()
+
+    def add(self, pairs: Iterable[Pair], events: Iterable[Event] = ()) -> None:
+        """Count pairs of the current scan, each in place of any earlier one with its key.
+
+        Live, pass the events that came with the pairs: closed ones then take no more memory.
+        """
+        latest = {pair.key: pair for pair in pairs}
+        replaced = []
+        for key, pair in latest.items():
+            known = self._replaceable.setdefault(pair.event, {})
+            if key in known:
+                replaced.append(known[key])
+            known[key] = pair
+        self._count(replaced, -1)
+        self._count(list(latest.values()), 1)
+        for event in events:
+            if event.closed:
+                self._replaceable.pop(event.event, None)
+
+    @property
+    def n_pairs(self) -> Array:
+        """(ranges, ranges): the entries in each cell."""
+        return np.asarray(self.counts.sum(axis=-1))
+
+    @property
+    def mean_sign(self) -> Array:
+        """(ranges, ranges): 1 if all are correlated, -1 if all anticorrelated; NaN if empty."""
+        n_pairs = self.n_pairs
+        balance = self.counts[..., 0] - self.counts[..., 1]
+        return np.where(n_pairs > 0, balance / np.maximum(n_pairs, 1), np.nan)
+
+    def _count(self, pairs: Sequence[Pair], weight: int) -> None:
+        if not pairs:
+            return
+        a = self._locate(np.array([pair.position_a for pair in pairs]))
+        b = self._locate(np.array([pair.position_b for pair in pairs]))
+        labels = np.array([LABELS.index(pair.label) for pair in pairs])
+        inside = (a >= 0) & (b >= 0)
+        self.n_outside += weight * int((~inside).sum())
+        np.add.at(self.counts, (a[inside], b[inside], labels[inside]), weight)
+        mirrored = inside & (a != b)
+        np.add.at(self.counts, (b[mirrored], a[mirrored], labels[mirrored]), weight)
+
+    def _locate(self, positions: Array) -> Array:
+        inside = (positions[:, None] >= self._low) & (positions[:, None] <= self._high)
+        off_centre = np.abs(positions[:, None] - (self._low + self._high) / 2)
+        nearest = np.where(inside, off_centre, np.inf).argmin(axis=1)
+        return np.where(inside.any(axis=1), nearest, -1)
