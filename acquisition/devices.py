@@ -43,6 +43,9 @@ class StageLimits:
 
 
 class Stage(Device, Protocol):
+    limits: StageLimits
+    resolution_um: Position  # the smallest move along each axis; 0 where there is no drive
+
     def position_um(self) -> Position: ...
 
     def move_to(self, target_um: Position) -> Position:

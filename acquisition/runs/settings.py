@@ -21,8 +21,6 @@ class AcquisitionSettings(Section):
     """With "on_request", wait with the shutter closed for `start` or `measure`."""
     reference_s: float = Field(2.0, gt=0)
     """Total exposure of a dark or background reference, taken as 5 to 1000 frames."""
-    stall_s: float = Field(30.0, gt=0)
-    """Reconnect when no frame comes for this long, on top of three frame intervals."""
     reconnect_s: float = Field(43_200.0, gt=0)
     """End the run when a lost instrument stays away for this long."""
 

@@ -1,12 +1,11 @@
 """The [stage], [laser], [shutter] and [power_meter] tables of service.toml."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from acquisition.section import Section
-
-DeviceFault = Literal["timeout", "disconnect", "garbage"]
+from simulators.devices.twin import DeviceFault
 
 
 def _ascending(limits: tuple[float, float]) -> tuple[float, float]:
@@ -38,6 +37,8 @@ class StageSettings(DeviceSettings):
     """As x_um."""
     z_um: Limits | None = None
     """As x_um, and needed only if the plan moves the focus. Keep the objective clear."""
+    xy_resolution_um: float | None = Field(None, ge=0.001, le=100)
+    """Sets the controller's unit in X and Y. Its own 1 µm is too coarse for a peak-up."""
     move_timeout_s: float = Field(30.0, gt=0)
     """The longest wait for one move."""
     tolerance_um: float = Field(1.0, gt=0)

@@ -1,0 +1,1 @@
+"""Drivers for the stage, laser, shutter and power meter."""
