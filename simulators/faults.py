@@ -45,6 +45,11 @@ class FaultSchedule:
     def disconnected(self) -> bool:
         return time.monotonic() < self._away_until
 
+    @property
+    def due(self) -> bool:
+        """A fault hits the next frame."""
+        return self._spell is not None or any(due <= self._frame for due in self._due)
+
     def advance(self, n_frames: int) -> tuple[FaultKind | None, int]:
         """Pass up to `n_frames` that share one fate: that fate, and how many they are.
 

@@ -1,0 +1,100 @@
+"""One acquisition of the camera's twin."""
+
+import math
+import time
+from collections import deque
+
+import numpy as np
+
+from acquisition.arrays import Array
+from simulators.faults import FaultKind
+from simulators.sensor import Sensor
+
+FULL_SCALE = 2**16 - 1
+UNPACED_BYTES = 2**20
+
+
+class Ring:
+    """The ring buffer. It needs no thread: frames that the clock says are due are made on asking.
+
+    Frames count from 1, and `taken` is the latest.
+    """
+
+    def __init__(
+        self,
+        sensor: Sensor,
+        capacity: int,
+        n_frames: float,
+        exposure_s: float,
+        accumulations: int,
+        cycle_s: float,
+    ) -> None:
+        self._sensor = sensor
+        self._capacity = capacity
+        self._n_frames = n_frames
+        self._exposure_s = exposure_s
+        self._accumulations = accumulations
+        self._cycle_s = cycle_s
+        self._started_at = time.monotonic()
+        self._blocks: deque[tuple[int, Array]] = deque()  # each with the index of its first frame
+        self.taken = 0
+        self.oldest_unread = 1
+        self.fault: FaultKind | None = None  # one that has ended the flow of frames
+
+    @property
+    def finished(self) -> bool:
+        return self.taken >= self._n_frames
+
+    def abort(self) -> None:
+        if self._sensor.paced:
+            self.update()
+        self._n_frames = self.taken
+
+    def seconds_to_next(self) -> float:
+        if self.finished or self.fault:
+            return math.inf
+        due_at = self._started_at + (self.taken + 1) * self._cycle_s
+        return max(0.0, due_at - time.monotonic()) if self._sensor.paced else 0.0
+
+    def update(self) -> None:
+        if self._sensor.paced:
+            due = int((time.monotonic() - self._started_at) / self._cycle_s)
+        else:
+            batch = max(1, UNPACED_BYTES // (2 * len(self._sensor.axis)))
+            due = self.taken + (0 if self.oldest_unread <= self.taken else batch)
+        due = int(min(due, self._n_frames))
+        if not self.fault and due - self.taken > self._capacity:  # never seen, so never made
+            self.taken = due - self._capacity
+        while self.taken < due and not self.fault and self._expose(due - self.taken):
+            pass
+        self._forget_before(self.taken - self._capacity + 1)
+
+    def read(self, first: int, out: Array, columns: Array | None) -> None:
+        for start, block in self._blocks:
+            low, high = max(start, first), min(start + len(block), first + len(out))
+            if low < high:
+                rows = block[low - start : high - start]
+                out[low - first : high - first] = rows if columns is None else rows[:, columns]
+        self._forget_before(first + len(out))
+
+    def _expose(self, n_frames: int) -> bool:
+        """False if a fault must wait: it would cost frames that are not its own."""
+        if self._sensor.faults.due and self.oldest_unread <= self.taken:
+            return False
+        fault, counts = self._sensor.expose(n_frames, self._exposure_s, self._accumulations)
+        if fault == "overflow":
+            self._forget_before(self.taken + len(counts) + 1)
+        elif fault:
+            self.fault = fault
+        else:
+            if counts.dtype != np.uint16:
+                whole = np.rint(np.nan_to_num(counts))
+                counts = np.clip(whole, 0, FULL_SCALE * self._accumulations).astype(np.int32)
+            self._blocks.append((self.taken + 1, counts))
+        self.taken += len(counts)
+        return len(counts) > 0
+
+    def _forget_before(self, index: int) -> None:
+        self.oldest_unread = max(self.oldest_unread, index)
+        while self._blocks and self._blocks[0][0] + len(self._blocks[0][1]) <= self.oldest_unread:
+            self._blocks.popleft()
