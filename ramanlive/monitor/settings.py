@@ -14,3 +14,6 @@ class MonitorSettings(Section):
 
     host_names: tuple[str, ...] = ()
     """With `lab_network`: names of this computer other than its own and its IP addresses."""
+
+    markers: tuple[str, ...] = Field((), max_length=9)
+    """Notes that the keys 1 to 9 mark. Notes typed during the run take the keys left over."""

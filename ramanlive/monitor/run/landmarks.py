@@ -1,0 +1,90 @@
+"""The run's scans and its log, from the entries that hold no frames."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+from acquisition.items import Gap, Label, Note, RunEnd, Scan, ScanKind
+from acquisition.wire import Entry
+
+MAX_KEPT = 50_000  # of each kind; a night has a few thousand
+_MARKER_KEYS = 9
+
+LineKind = Literal["marker", "control", "skip", "warning", "info", "gap", "label"]
+
+
+class _AtFrame(Protocol):
+    @property
+    def frame(self) -> int: ...
+
+
+T = TypeVar("T", bound=_AtFrame)
+
+
+class Timeline(Generic[T]):
+    """The latest `MAX_KEPT` things, in order of frame."""
+
+    def __init__(self) -> None:
+        self.items: list[T] = []
+        self.n_ever = 0
+
+    def add(self, item: T) -> None:
+        self.items.insert(self._index(item.frame + 1), item)
+        self.n_ever += 1
+        del self.items[:-MAX_KEPT]
+
+    def between(self, first_frame: int, stop_frame: int | None, limit: int) -> list[T]:
+        """The last `limit` of those in the range."""
+        stop = len(self.items) if stop_frame is None else self._index(stop_frame)
+        return self.items[max(self._index(first_frame), stop - limit) : stop]
+
+    def _index(self, frame: int) -> int:
+        return bisect_left(self.items, frame, key=lambda item: item.frame)
+
+
+@dataclass(frozen=True, slots=True)
+class ScanStart:
+    frame: int
+    scan: int
+    kind: ScanKind
+    name: str
+    stage_um: tuple[float, float, float] | None
+
+
+@dataclass(frozen=True, slots=True)
+class LogLine:
+    frame: int
+    unix_s: float
+    kind: LineKind
+    text: str
+
+
+class Landmarks:
+    def __init__(self, marker_notes: tuple[str, ...]) -> None:
+        self.scans = Timeline[ScanStart]()
+        self.log = Timeline[LogLine]()
+        self.latest: dict[LineKind, LogLine] = {}
+        self.marker_notes = list(marker_notes)
+        self.label_texts: dict[str, None] = {}  # in order of first use
+
+    def add(self, entry: Entry[Any]) -> None:
+        match entry.item:
+            case Scan(kind=kind, name=name, stage_um=stage_um):
+                self.scans.add(ScanStart(entry.frame, entry.scan, kind, name, stage_um))
+            case Gap(n_lost=n_lost, reason=reason):
+                self.write(entry, "gap", f"{n_lost} lost: {reason}" if n_lost else reason)
+            case Label(text=text, frame=frame):
+                self.label_texts[text] = None
+                self.write(entry, "label", text, frame)
+            case RunEnd(reason=reason):
+                self.write(entry, "info", f"Run ended: {reason}")
+            case Note(kind=kind, text=text):
+                self.write(entry, kind, text)
+                is_new_note = kind == "marker" and text and text not in self.marker_notes
+                if is_new_note and len(self.marker_notes) < _MARKER_KEYS:
+                    self.marker_notes.append(text)
+
+    def write(self, entry: Entry[Any], kind: LineKind, text: str, frame: int | None = None) -> None:
+        line = LogLine(entry.frame if frame is None else frame, entry.unix_s, kind, text)
+        self.log.add(line)
+        self.latest[kind] = line

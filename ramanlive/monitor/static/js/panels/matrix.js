@@ -1,0 +1,34 @@
+// The correlation matrix: a dot for each pair of positions, larger for more entries.
+
+import { $ } from "../dom.js";
+import * as format from "../format.js";
+import { disc, DotPlot } from "../plots/dots.js";
+import { extent, padded } from "../plots/ranges.js";
+import { colour } from "../theme.js";
+
+const MIN_SIGN = 0.2; // below it a cell is mostly uncorrelated, or mixed
+let most = 1;
+let unit = "";
+
+const plot = new DotPlot($("#matrix"), {
+  paint(context, { sign, nPairs }, x, y, rem) {
+    const clear = Math.abs(sign) >= MIN_SIGN;
+    context.fillStyle = colour(clear ? (sign > 0 ? "correlated" : "anticorrelated") : "muted");
+    context.globalAlpha = clear ? 0.3 + 0.65 * Math.abs(sign) : 0.3;
+    disc(context, x, y, rem * (0.07 + 0.13 * Math.sqrt(nPairs / most))).fill();
+  },
+  tell: ({ x, y, sign, nPairs }) =>
+    `${format.number(x)}, ${format.number(y)} ${unit}: ${format.fixed(sign, 2)} (${format.count(nPairs)})`,
+});
+
+export function showMatrix({ a = [], b, mean_sign: signs, n_pairs: counts, label, unit: shownUnit, range }) {
+  if (!a.length) return plot.draw({ dots: [], caption: "No pairs yet" });
+  const cells = Array.from(a, (x, index) => ({ x, y: b[index], sign: signs[index], nPairs: counts[index] }));
+  cells.sort((one, other) => Math.abs(one.sign) * one.nPairs - Math.abs(other.sign) * other.nPairs);
+  most = extent(counts)[1];
+  unit = shownUnit;
+  const dots = cells.flatMap((cell) => [cell, { ...cell, x: cell.y, y: cell.x }]);
+  const caption = format.plural(counts.reduce((sum, each) => sum + each), "pair");
+  const both = padded(range, 0.01);
+  plot.draw({ dots, xRange: both, yRange: both, xLabel: label, yLabel: label, caption });
+}

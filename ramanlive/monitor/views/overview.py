@@ -1,0 +1,120 @@
+"""The panels beside the plots. Call these with the watch's lock held."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from acquisition.axis import AXIS_LABEL
+from ramanlive.monitor.run.findings import EventSummary
+from ramanlive.monitor.run.watch import Watch
+from ramanlive.monitor.views.axes import UNIT_TEXT
+
+_LIST_LENGTH = 60
+_MAX_MARKS = 100
+_MAX_LABELS = 24
+_TIMELINE_BINS = 400
+_MAX_STAGE_SPOTS = 10_000
+
+
+def event_row(summary: EventSummary) -> dict[str, object]:
+    names = ("scan", "event", "first_frame", "last_frame", "n_tracks", "closed", "configuration")
+    duration_s = summary.last_s - summary.first_s
+    n_frames = summary.last_frame - summary.first_frame + 1
+    return {
+        **{name: getattr(summary, name) for name in names},
+        # From the start of its first frame to the end of its last.
+        "duration_s": duration_s * n_frames / (n_frames - 1) if duration_s > 0 else None,
+    }
+
+
+def marks(watch: Watch, first: int, stop: int) -> list[object]:
+    """The lines across the waterfall."""
+    starts = watch.landmarks.scans.between(max(first, 1), stop, _MAX_MARKS)
+    lines = watch.landmarks.log.between(first, stop + 1, _MAX_MARKS)
+    found = [
+        (
+            "scan",
+            start.frame,
+            start.name if start.kind in ("series", "map", "single") else start.kind,
+        )
+        for start in starts
+    ]
+    found += [
+        (line.kind, line.frame, line.text) for line in lines if line.kind in ("marker", "gap")
+    ]
+    return [{"kind": kind, "frame": frame, "text": text} for kind, frame, text in found]
+
+
+def _events(watch: Watch, stop: int | None) -> object:
+    findings = watch.findings
+    listed = findings.events.between(0, stop, _LIST_LENGTH + 1)
+    n_unread = watch.processor.extent.n_entries - watch.n_results_read
+    return {
+        "rows": [event_row(summary) for summary in listed[: -_LIST_LENGTH - 1 : -1]],
+        "earlier_frame": listed[0].frame if len(listed) > _LIST_LENGTH else None,
+        "n_events": findings.events.n_ever,
+        "has_configurations": findings.has_configurations,
+        "fraction_read": watch.n_results_read / (watch.n_results_read + n_unread)
+        if n_unread > 10_000
+        else None,
+    }
+
+
+def _log(watch: Watch, stop: int | None) -> object:
+    lines = watch.landmarks.log.between(0, stop and stop + 1, _LIST_LENGTH)
+    return {"lines": lines[::-1], "marker_notes": list(watch.landmarks.marker_notes)}
+
+
+def _classes(watch: Watch, _: int | None) -> object:
+    counts = watch.findings.class_counts
+    names = [name for each in counts.values() for name in each if name is not None]
+    return {
+        "counts": [(model, list(each.items())) for model, each in counts.items()],
+        "labels": list(dict.fromkeys([*names, *watch.landmarks.label_texts]))[:_MAX_LABELS],
+    }
+
+
+def _timeline(watch: Watch, _: int | None) -> object:
+    """Events along the whole run."""
+    n_frames = max(watch.processor.extent.n_frames, 1)
+    frames = [summary.frame for summary in watch.findings.events.items]
+    counts, _edges = np.histogram(frames, _TIMELINE_BINS, (0, n_frames))
+    return {"n_frames": n_frames, "events": counts}
+
+
+def _matrix(watch: Watch, _: int | None) -> object:
+    matrix, axis = watch.findings.matrix, watch.findings.matrix_axis
+    if matrix is None or axis is None:
+        return {}
+    centres = np.array([(each.low + each.high) / 2 for each in matrix.ranges])
+    n_pairs = matrix.n_pairs
+    a, b = np.nonzero(np.triu(n_pairs))
+    return {
+        "label": AXIS_LABEL[axis.unit],
+        "unit": UNIT_TEXT[axis.unit],
+        "range": (matrix.ranges[0].low, matrix.ranges[-1].high),
+        "a": centres[a],
+        "b": centres[b],
+        "n_pairs": n_pairs[a, b],
+        "mean_sign": matrix.mean_sign[a, b],
+    }
+
+
+def _stage(watch: Watch, _: int | None) -> object:
+    starts = watch.landmarks.scans.between(0, None, _MAX_STAGE_SPOTS)
+    return [
+        (*start.stage_um[:2], watch.findings.events_by_scan[start.scan], start.frame, start.name)
+        for start in starts
+        if start.stage_um and start.kind in ("series", "single")
+    ]
+
+
+# Each takes the frame at which a frozen page stops, and is made anew after so many seconds.
+PANELS: dict[str, tuple[Callable[[Watch, int | None], object], float]] = {
+    "events": (_events, 0.25),
+    "log": (_log, 0.25),
+    "classes": (_classes, 0.25),
+    "timeline": (_timeline, 1.0),
+    "matrix": (_matrix, 1.0),
+    "stage": (_stage, 1.0),
+}
