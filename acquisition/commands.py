@@ -78,7 +78,9 @@ class Feedback(_Command, frozen=True, tag="feedback"):
     n_analysed: int  # frames of this scan
     event_alive: bool
     n_events: int
-    signal_snr: float  # strongest nanocavity line over one pixel's noise; low on a dead particle
+    # The strongest nanocavity line over one pixel's noise, which is low on a dead particle. None
+    # when the scan is not being tracked: then nothing is known of its events either.
+    signal_snr: float | None
 
 
 Command: TypeAlias = (

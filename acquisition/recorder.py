@@ -125,7 +125,7 @@ class Recorder:
         if (free := free_bytes(self.path)) < self._min_free_bytes:
             raise WriteError(
                 f"The run has stopped because the disk is nearly full ({free / 1e6:.0f} MB free). "
-                f"The recording is intact. Free some space, then `ramanlive run --resume {self.path}`."
+                "The recording is intact. Free some space, and carry on with --resume."
             )
 
     def _calibrated(self, scan: Scan) -> Scan:

@@ -71,6 +71,7 @@ class Replay:
         shift = sink.n_frames - self._frame  # from the file's frame numbers to the run's
         first_frame = self._frame
         previous_s = np.nan
+        self._played_s, self._ticked_at = 0.0, self._clock()
         for item in self._items_from(first_frame):
             if isinstance(item, Frames):
                 self._send_when_due(item, _intervals_s(item, previous_s), sink, inbox)
@@ -121,10 +122,7 @@ class Replay:
     def _wait(self, due_s: float, inbox: "queue.Queue[Command]") -> None:
         """Obey commands until `due_s` of the file's time has been played."""
         while not self._leave:
-            now = self._clock()
-            if self._state == "acquiring" and self._speed and self._interval_s:
-                self._played_s += (now - self._ticked_at) * self._speed
-            self._ticked_at = now
+            self._tick()
             if self._frame < self._hurry_until:
                 wait_s = 0.0
             elif self._state == "paused":
@@ -137,9 +135,14 @@ class Replay:
                 if wait_s == 0:
                     return
             else:
-                if isinstance(command, Start | SetSpeed):
-                    self._ticked_at = self._clock()
+                self._tick()
                 self._obey(command)
+
+    def _tick(self) -> None:
+        now = self._clock()
+        if self._state == "acquiring" and self._speed:
+            self._played_s += (now - self._ticked_at) * self._speed
+        self._ticked_at = now
 
     def _obey(self, command: Command) -> None:
         match command:

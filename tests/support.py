@@ -15,6 +15,7 @@ import numpy as np
 import psutil
 
 from acquisition.items import Frames, Note, Scan
+from acquisition.recording import is_recording, read_frames
 
 DEADLINE_S = 240  # a busy machine that is compiling kernels
 
@@ -110,13 +111,13 @@ class Service:
             assert self.process.poll() is None, self.stderr
             with suppress(OSError), opener.open(self.url + "api/bus", timeout=5):
                 return True
+            return False
 
         wait_until(answers)
         return self
 
     def wait_for_frames(self, n_frames=1):
         """Until this many are in the recording."""
-        from acquisition.recording import is_recording, read_frames
 
         def has_enough():
             exited = self.process.poll() is not None
@@ -125,6 +126,7 @@ class Service:
                     if journal.extent().n_frames >= n_frames:
                         return True
             assert not exited, self.stderr
+            return False
 
         wait_until(has_enough)
         return self

@@ -9,7 +9,7 @@ import typer
 from acquisition.errors import InstrumentError, UserError
 
 _COMMANDS = {
-    "service": ["demo", "run", "replay", "view", "keys"],
+    "service": ["demo", "run", "replay", "view", "process", "keys"],
     "setup": ["init"],
     "analyze": ["analyze"],
     "files": ["info", "export", "calibrate"],

@@ -18,6 +18,10 @@ LaserOption = Annotated[
     float | None,
     typer.Option("--laser-nm", min=100, max=3000, help="The laser, for a file that names none."),
 ]
+SpectraInOption = Annotated[
+    Literal["rows", "columns"] | None,
+    typer.Option("--spectra-in", help="Where a table has its spectra, if it could be either."),
+]
 CalibrationOption = Annotated[
     Path | None, typer.Option("--calibration", help="A file from `ramanlive calibrate`.")
 ]

@@ -2,10 +2,32 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from acquisition.bus.protocol import Address
+from acquisition.formats.options import ReadOptions
 from ramanlive.monitor.access import Access
 from ramanlive.monitor.settings import MonitorSettings
+
+
+@dataclass(frozen=True)
+class ReplayJob:
+    file: Path
+    options: ReadOptions
+    speed: float | None  # None is flat out
+    hold_at_end: bool  # so that the user can seek back
+
+
+@dataclass(frozen=True)
+class Job:
+    tables: dict[str, Any]  # the settings, with every path made absolute
+    recording: Path
+    frames: Address  # where to connect; the feeds listen on bus.host
+    results: Address
+    access: Access | None  # None when there is no monitor
+    replay: ReplayJob | None = None
+    abort_reason: str | None = None  # acquire nothing more: only end the run and serve its frames
+    skip_steps: bool = False  # the processor keeps dying, perhaps in a user's step
 
 
 @dataclass(frozen=True)

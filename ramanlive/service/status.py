@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from acquisition.source import SourceStatus
+from inference.settings import AnalysisSettings
 
 
 @dataclass(frozen=True)
@@ -22,3 +23,14 @@ class ProcessorStatus:
     latency_p50_ms: float | None = None  # frame read to result published, over recent blocks
     latency_p99_ms: float | None = None
     n_malformed: int = 0  # bus messages that were skipped
+
+
+def analyses_of(settings: AnalysisSettings) -> tuple[str, ...]:
+    in_use = {
+        "tracking": settings.tracking.enabled,
+        "correlation": settings.tracking.enabled and settings.correlation.enabled,
+        "models": settings.models,
+        "bands": settings.bands,
+        "steps": settings.steps,
+    }
+    return tuple(name for name, used in in_use.items() if used)

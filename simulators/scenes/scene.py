@@ -15,8 +15,7 @@ class Scene(Protocol):
     def frames(self, n_frames: int, light: float = 1.0) -> Array:
         """The next frames as (n_frames, points) counts, with the camera's offset and noise.
 
-        `light` scales the signal for exposure, power and focus; at 0 the frames are dark. A scene
-        that has an end, such as a replayed file, returns fewer frames there.
+        `light` scales the signal for exposure, power and focus; at 0 the frames are dark.
         """
 
     def select_sample(self, index: int) -> None:

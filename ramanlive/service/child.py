@@ -1,0 +1,39 @@
+"""The entry point of a supervised process: `python -m ramanlive.service.child ROLE`."""
+
+import signal
+import sys
+
+STOP_SIGNALS = [
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+    if hasattr(signal, name)
+]
+
+
+def main(role: str) -> None:
+    # Ctrl-C reaches every process, and only the supervisor knows the order in which to stop.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+    from importlib import import_module
+
+    import structlog
+
+    from acquisition.errors import UserError
+    from ramanlive.logs import configure_logging
+    from ramanlive.service.link import Link, Report
+
+    link = Link()
+    link.listen()
+    configure_logging(link.job.recording / "logs" / f"{role}.jsonl")
+    try:
+        import_module(f"ramanlive.service.{role}_process").run(link)
+    except UserError as error:
+        link.report(Report("refused", str(error)))
+    except Exception:
+        structlog.get_logger().exception("A process failed", process=role)
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

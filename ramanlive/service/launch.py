@@ -1,0 +1,145 @@
+"""One run of the service, from the checks before it to the summary after it."""
+
+import logging
+import shutil
+import threading
+import uuid
+import webbrowser
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import structlog
+
+from acquisition.bus.client import NoAnswerError
+from acquisition.bus.keys import key_pair
+from acquisition.bus.protocol import Address
+from acquisition.calibration.model import load_calibration
+from acquisition.errors import UserError
+from acquisition.recording import FRAMES_FILE, RESULTS_FILE, is_recording, read_frames
+from ramanlive.logs import configure_logging
+from ramanlive.monitor.access import Access
+from ramanlive.service import folder
+from ramanlive.service.context import Job, ReplayJob
+from ramanlive.service.feeds import frames_feed, read_results
+from ramanlive.service.link import Role
+from ramanlive.service.ports import choose_address, results_address
+from ramanlive.service.summary import Summary, summarise
+from ramanlive.service.supervisor import Supervisor
+from ramanlive.settings import Settings, as_tables
+
+_REMOTE_TIMEOUT_S = 15.0
+_log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What the command line adds to the settings."""
+
+    tell: Callable[[str], None]  # for links, which may hold a token and so are never logged
+    recording: Path | None = None
+    headless: bool = False
+    open_browser: bool = True
+    resume: bool = False
+    replay: ReplayJob | None = None
+    acquire_only: bool = False
+    remote_frames: Address | None = None  # analyse what another machine acquires
+
+
+def run_service(settings: Settings, launch: Launch) -> Summary:
+    roles: list[Role] = [] if launch.remote_frames else ["acquisition"]
+    roles += [] if launch.acquire_only else ["processor", "monitor"]
+    if settings.calibration:
+        load_calibration(settings.calibration)
+    if settings.bus.keys:
+        key_pair(settings.bus.keys, "server")
+    access = None if launch.acquire_only else Access.create(settings.monitor)
+    address = choose_address(settings.bus)
+    recording = (launch.recording or folder.unused_name(settings.recording.folder)).absolute()
+    folder.require_usable_disk(recording, settings)
+    is_new = _prepare(recording, settings, launch, roles)
+    job = Job(
+        as_tables(settings),
+        recording,
+        launch.remote_frames or address,
+        results_address(address),
+        access,
+        launch.replay,
+    )
+    with folder.in_sole_use(recording):
+        configure_logging(recording / "logs" / "supervisor.jsonl")
+        _log.info("Starting", recording=str(recording), bus=str(job.frames))
+        supervisor = Supervisor(
+            job,
+            roles,
+            partial(_close_shutter, settings, launch),
+            partial(announce, access, launch.tell, launch.open_browser and not launch.headless),
+        )
+        reports = supervisor.run(
+            stay_up=lambda: not (launch.headless or launch.acquire_only or _is_empty(recording))
+        )
+    summary = summarise(recording, reports)
+    if is_new and summary.error and _is_empty(recording):
+        # So that the same command can be given again once the fault is put right.
+        logging.shutdown()
+        shutil.rmtree(recording)
+        raise UserError(summary.error)
+    return summary
+
+
+def announce(access: Access | None, tell: Callable[[str], None], open_browser: bool) -> None:
+    assert access is not None
+    tell(f"Monitor: {access.control_url}")
+    if access.view_url:
+        tell(f"View only: {access.view_url}")
+    if open_browser:
+        threading.Thread(target=webbrowser.open, args=(access.control_url,), daemon=True).start()
+
+
+def _prepare(recording: Path, settings: Settings, launch: Launch, roles: Sequence[Role]) -> bool:
+    """Returns whether the recording is new."""
+    if launch.resume:
+        read_frames(recording).close()
+        if "processor" in roles:
+            read_results(recording).close()
+        return False
+    run_id = uuid.uuid4().hex
+    if launch.remote_frames:
+        run_id = _remote_run_id(launch.remote_frames, settings)
+        if (recording / RESULTS_FILE).exists():
+            with read_results(recording) as results:
+                if results.run_id == run_id:
+                    return False
+    files = {"processor": RESULTS_FILE, "acquisition": FRAMES_FILE}
+    folder.create(recording, settings, [files[role] for role in files if role in roles], run_id)
+    return True
+
+
+def _remote_run_id(address: Address, settings: Settings) -> str:
+    with frames_feed(address, settings.bus.keys, _REMOTE_TIMEOUT_S) as feed:
+        try:
+            feed.state()
+        except NoAnswerError as error:
+            raise UserError(
+                f"{error} Start `ramanlive run --acquire-only` there first, and check that both "
+                "machines have the same bus.keys."
+            ) from error
+        return str(feed.run_id)
+
+
+def _is_empty(recording: Path) -> bool:
+    if not is_recording(recording):
+        return False
+    with read_frames(recording) as frames:
+        return frames.extent().n_frames == 0 and frames.last("note") is None
+
+
+def _close_shutter(settings: Settings, launch: Launch) -> None:
+    if launch.replay is None:
+        from ramanlive.hardware.source import close_shutter
+
+        try:
+            close_shutter(settings)
+        except Exception as error:
+            _log.critical("The shutter may still be open: close it by hand.", error=str(error))

@@ -1,0 +1,59 @@
+"""The pipe between the supervisor and one child: orders go down, and reports come up, as lines."""
+
+import os
+import sys
+import threading
+from collections import defaultdict
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from ramanlive.service.context import Job
+
+Role = Literal["acquisition", "processor", "monitor"]
+Order = Literal["go", "finish", "exit"]
+
+
+class Report(msgspec.Struct, frozen=True):
+    state: Literal["ready", "ended", "refused"]  # refused: it cannot start, and a restart is futile
+    error: str | None = None
+    frames_unwritten: int = 0
+    latency_p50_ms: float | None = None
+    latency_p99_ms: float | None = None
+
+
+def encode_job(job: Job) -> bytes:
+    return msgspec.json.encode(job, enc_hook=str) + b"\n"
+
+
+class Link:
+    """The child's end. When the supervisor dies the pipe closes, which counts as `finish`."""
+
+    def __init__(self) -> None:
+        # Private copies, so that a library or a user's step can print or read without harm.
+        self._orders = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+        self._reports = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+        self.job = msgspec.json.decode(
+            self._orders.readline(), type=Job, dec_hook=lambda _, text: Path(text)
+        )
+        self.orphaned = threading.Event()
+        self._events: defaultdict[str, threading.Event] = defaultdict(threading.Event)
+        self.go, self.finish, self.exit = (self._events[name] for name in ("go", "finish", "exit"))
+
+    def listen(self) -> None:
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def report(self, report: Report) -> None:
+        try:
+            self._reports.write(msgspec.json.encode(report) + b"\n")
+        except OSError:
+            self.orphaned.set()
+
+    def _listen(self) -> None:
+        for line in self._orders:
+            self._events[line.decode().strip()].set()
+        for event in (self.orphaned, self.finish, self.go, self.exit):
+            event.set()
