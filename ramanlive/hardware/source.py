@@ -1,10 +1,11 @@
 """The source of frames that the settings describe."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
-from acquisition.devices import Laser, OutOfReach
+from acquisition.devices import Connection, OutOfReach
 from acquisition.errors import InstrumentError, UserError
 from acquisition.particles.lists import Particle, planned_particles
 from acquisition.runs.laser import GuardedLaser
@@ -16,7 +17,7 @@ from acquisition.runs.source import InstrumentSource
 from acquisition.source import Source
 from ramanlive.hardware.devices import Devices, check_devices, stage_limits
 from ramanlive.hardware.scenes import build_scene, file_frames
-from ramanlive.hardware.spectrometer import connect_spectrometer, watch_folder
+from ramanlive.hardware.spectrometer import connect_spectrometer
 from ramanlive.settings import Settings
 
 STALL_S = 600.0  # a driver that keeps its own deadline reports a stall well before this
@@ -27,6 +28,8 @@ def build_source(settings: Settings) -> Source:
     instrument = settings.instrument
     if instrument.driver == "folder":
         _check_folder_stands_alone(settings)
+        from ramanlive.hardware.spectrometer import watch_folder
+
         return watch_folder(instrument)
     particles = planned_particles(settings.plan)
     check_devices(settings, particles)
@@ -45,20 +48,22 @@ def close_shutter(settings: Settings) -> None:
     devices = Devices(settings, stack=None)  # twins die with the process that holds them
     with ExitStack() as afterwards:
         if settings.laser.switch_on and (laser := devices.laser()):
-            afterwards.callback(_switch_off, laser)
+            afterwards.callback(_insist, laser, partial(laser.set_on, False))
         if shutter := devices.shutter():
-            with closing(shutter):
-                with suppress(InstrumentError):  # the dead process may hold the port a moment more
-                    shutter.open()
-                    return shutter.set_open(False)
-                shutter.open()
-                shutter.set_open(False)
+            _insist(shutter, partial(shutter.set_open, False))
 
 
-def _switch_off(laser: Laser) -> None:
-    with closing(laser):
-        laser.open()
-        laser.set_on(False)
+def _insist(device: Connection, act: Callable[[], None], n_tries: int = 3) -> None:
+    """The dead process may hold the port for a moment more, or have left half a command in it."""
+    try:
+        with closing(device):
+            device.open()
+            act()
+    except InstrumentError:
+        if n_tries == 1:
+            raise
+        time.sleep(0.2)
+        _insist(device, act, n_tries - 1)
 
 
 def expected_frames(settings: Settings) -> int | None:
