@@ -1,5 +1,6 @@
 """Labels every pair of concurrent tracks, as the frames arrive."""
 
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -8,16 +9,19 @@ from acquisition.arrays import Array
 from acquisition.axis import Axis
 from inference.block import Block
 from inference.correlation.history import EventHistory
+from inference.correlation.network import FILES, SHIPPED, Network
 from inference.correlation.results import Pair
 from inference.correlation.settings import CorrelationSettings
 from inference.correlation.sums import pearson_probabilities, plain_sums
-from inference.correlation.traces import POSITION, WINDOW_FRAMES, describe
+from inference.correlation.traces import WINDOW_FRAMES, describe
 from inference.correlation.windows import EventWindows, Window
 from inference.tracking.results import PEAK, Tracking
 
+_open_network = cache(Network)
+
 
 class Correlator:
-    """One for each scan. It works in the axis's own unit, whichever that is."""
+    """One for each scan. Tracks are scaled by their own motion, so any `axis` will do."""
 
     def __init__(self, axis: Axis, settings: CorrelationSettings) -> None:
         self._settings = settings
@@ -39,15 +43,26 @@ class Correlator:
 
 
 def _new_history(settings: CorrelationSettings) -> EventHistory:
-    return EventHistory(_plain, pearson_probabilities, settings.short_pair_confidence)
+    if settings.method == "positions":
+        summer, judge = partial(_window_sums, None), pearson_probabilities
+        return EventHistory(summer, judge, settings.short_pair_confidence)
+    network = _open_network(settings.model or SHIPPED)
+    return EventHistory(
+        partial(_window_sums, network),
+        partial(network.probabilities, method=settings.method),
+        settings.short_pair_confidence,
+    )
 
 
-def _plain(traces: Array) -> Array:
-    return plain_sums(traces[:, POSITION].copy(), describe(traces))
+def _window_sums(network: Network | None, traces: Array) -> Array:
+    described = describe(traces)
+    plain = plain_sums(traces, described)
+    return np.concatenate([plain, network.learnt_sums(described)], -1) if network else plain
 
 
 def warm_up(settings: CorrelationSettings) -> None:
-    """Load the network and compile the kernels, so that the first event does not wait for them."""
+    """Read the network afresh and compile the kernels, so that no event waits for them."""
+    _open_network.cache_clear()
     if settings.enabled:
         peaks = np.zeros(2 * WINDOW_FRAMES, PEAK)
         peaks["frame"], peaks["track"] = np.divmod(np.arange(len(peaks)), 2)
@@ -55,4 +70,6 @@ def warm_up(settings: CorrelationSettings) -> None:
 
 
 def model_files(settings: CorrelationSettings) -> list[Path]:
-    return []
+    if not settings.enabled or settings.method == "positions":
+        return []
+    return [(settings.model or SHIPPED) / name for name in FILES]

@@ -13,7 +13,7 @@ class CorrelationSettings(Section):
     enabled: bool = True
     """Label each pair of concurrent tracks as correlated, anticorrelated or uncorrelated."""
 
-    method: Method = "positions"
+    method: Method = "combined"
     """`siamese` is the network on each pair alone, and `positions` is plain Pearson correlation.
     `combined` weighs both, and the other lines of the event."""
 

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from acquisition.arrays import Array
-from inference.correlation.traces import N_PARTS, PART_FRAMES, STEP
+from inference.correlation.traces import N_PARTS, PART_FRAMES, POSITION, STEP
 
 N, X, XX, XY, STEPS = range(5)  # STEPS counts steps the same way, less those opposite ways
 N_PLAIN = 5
@@ -20,8 +20,9 @@ FRAMES_PER_INDEPENDENT_SAMPLE = 5
 
 
 @njit(cache=True)
-def plain_sums(positions: Array, described: Array) -> Array:
-    """float64 (tracks, tracks, parts, N_PLAIN) from one window's (tracks, frames) positions."""
+def plain_sums(traces: Array, described: Array) -> Array:
+    """float64 (tracks, tracks, parts, N_PLAIN) from one window's traces and description."""
+    positions = traces[:, POSITION]
     sums = np.zeros((len(positions), len(positions), N_PARTS, N_PLAIN))
     for a in range(len(positions)):
         for frame in range(positions.shape[1]):
