@@ -34,15 +34,22 @@ def _cell(value: object) -> str:
     return text
 
 
+def _is_finite_or_nan(values: Array) -> bool:
+    return values.dtype.kind in "iuf" and not np.isinf(values).any()
+
+
+def _as_lines(rows: object) -> str:
+    # JSON writes numbers as CSV needs them, and msgspec does it ten times faster than repr.
+    return msgspec.json.encode(rows)[2:-2].replace(b"null", b"").replace(b"],[", b"\n").decode()
+
+
 def _numeric_rows(values: Array) -> list[str]:
     """Each row of a numeric (rows, columns) array as text that reads back exactly."""
-    if values.dtype.kind == "f":
-        if np.isinf(values).any():
-            return [",".join(map(_cell, row)) for row in values.tolist()]
-        if (np.abs(values) < 2.0**53).all() and (values == np.rint(values)).all():
-            values = values.astype(np.int64)
-    # JSON writes numbers as CSV needs them, and msgspec does it ten times faster than repr.
-    return msgspec.json.encode(values.tolist()).decode().replace("null", "")[2:-2].split("],[")
+    if not _is_finite_or_nan(values):
+        return [",".join(map(_cell, row)) for row in values.tolist()]
+    if values.dtype.kind == "f" and ((values == np.rint(values)) & (abs(values) < 2.0**53)).all():
+        values = values.astype(np.int64)
+    return _as_lines(values.tolist()).split("\n")
 
 
 class CsvWriter:
@@ -57,6 +64,10 @@ class CsvWriter:
     def write_columns(self, columns: Sequence[Array]) -> None:
         """Many rows at once. Each array is one column (rows,) or several (rows, columns)."""
         if not len(columns[0]):
+            return
+        if all(column.ndim == 1 and _is_finite_or_nan(column) for column in columns):
+            rows = list(zip(*(column.tolist() for column in columns), strict=True))
+            self._stream.write(_as_lines(rows) + "\n")
             return
         parts = [
             _numeric_rows(column.reshape(len(column), -1))

@@ -1,0 +1,104 @@
+"""A folder: a recording, or files that a vendor's program saved one frame at a time."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from acquisition.arrays import Array
+from acquisition.errors import UserError
+from acquisition.formats.blocks import block_slices, streamed_scan
+from acquisition.formats.limits import MAX_SCANS
+from acquisition.formats.options import ReadOptions
+from acquisition.formats.reader import open_file
+from acquisition.recording import is_recording, open_recording
+from acquisition.stored import SpectraFile, StoredScan
+
+_TEXT_SUFFIXES = (".txt", ".asc", ".csv", ".tsv", ".dat")
+# Where one measurement was saved in several forms, the earliest of these is read.
+_SUFFIXES = (
+    ".wdf",
+    ".sif",
+    ".l6s",
+    ".l6m",
+    ".h5",
+    ".hdf5",
+    ".npz",
+    ".xml",
+    *_TEXT_SUFFIXES,
+    ".spc",
+)
+_MAX_NOTICES = 10
+
+
+def natural_key(name: str) -> list[tuple[int, str]]:
+    """Sorts frame2 before frame10."""
+    parts = re.findall(r"([0-9]{1,18})|([^0-9]+)", name.casefold())
+    return [(int(digits), "") if digits else (-1, text) for digits, text in parts]
+
+
+def read(path: Path, options: ReadOptions) -> SpectraFile:
+    if is_recording(path):
+        return open_recording(path)
+    files, skipped = [], {}
+    for member in _members(path):
+        try:
+            files.append(open_file(member, replace(options, calibration=None)))
+        except UserError as error:
+            skipped[member] = f"Skipped: {error}"
+    if not files:
+        reason = next(iter(skipped.values()), "Name a recording, or a folder of spectrum files.")
+        raise UserError(f"{path} holds no spectra that can be read. {reason}")
+
+    members = [stored for file in files for stored in file.scans]
+    scans = []
+    for axis, group in groupby(members, lambda one: one.scan.kind == "single" and one.scan.axis):
+        run = list(group)
+        scans += [_series(path, run)] if axis and len(run) > 1 else run
+    notices = list(dict.fromkeys([*skipped.values(), *(n for f in files for n in f.notices)]))
+    if len(notices) > _MAX_NOTICES:
+        notices[_MAX_NOTICES:] = [f"There are {len(notices) - _MAX_NOTICES} more notices."]
+    suffixes = {file.path.suffix for file in files}
+    n_missing = sum(file.n_missing for file in files) + sum(p.suffix in suffixes for p in skipped)
+    usual_format = Counter(file.format for file in files).most_common(1)[0][0]
+    return SpectraFile(path, f"folder of {usual_format} files", scans, n_missing, notices)
+
+
+def _members(folder: Path) -> list[Path]:
+    candidates = [
+        member
+        for member in folder.iterdir()
+        if member.suffix.lower() in _SUFFIXES and not member.name.startswith((".", "~$"))
+    ]
+    if len(candidates) > MAX_SCANS:
+        raise UserError(f"{folder} holds more than {MAX_SCANS:,} files. Split it.")
+    by_stem: dict[str, Path] = {}
+    for member in sorted(candidates, key=lambda member: _SUFFIXES.index(member.suffix.lower())):
+        if member.is_file():
+            by_stem.setdefault(member.stem, member)
+    return [by_stem[stem] for stem in sorted(by_stem, key=natural_key)]
+
+
+def _series(folder: Path, members: Sequence[StoredScan]) -> StoredScan:
+    first = members[0].scan
+
+    def blocks() -> Iterator[Array]:
+        for rows in block_slices(len(members), len(first.axis)):
+            yield np.concatenate(
+                [frames.counts for one in members[rows] for frames in one.blocks()]
+            )
+
+    # A file's own date is no guide: copying changes it.
+    started_s = np.array([member.scan.started_unix_s for member in members], float)
+    cycle_s = float(first.metadata.get("cycle_time_s", 0))
+    time_s = None
+    if (np.diff(started_s) > 0).all():
+        time_s = started_s - started_s[0]
+    elif cycle_s and (started_s == started_s[0]).all():  # Solis dates each file by the series
+        time_s = cycle_s * np.arange(len(members))
+    scan = replace(first, kind="series", name=folder.resolve().name, coordinate_names=())
+    return streamed_scan(scan, len(members), blocks, time_s)

@@ -1,0 +1,1 @@
+"""Spectra in text files: vendor exports, and tables that people made."""

@@ -1,0 +1,1 @@
+"""The binary and XML formats of instrument makers."""
