@@ -6,6 +6,11 @@ import numpy as np
 
 from acquisition.arrays import Array
 
+# A peak is reported at most this many frames after its own,
+LATE_FRAMES = 24
+# or within this many of the scan's first usable frame: those are searched again as more is known.
+OPENING_FRAMES = 100
+
 # One track in one frame. Track and event ids count from 0 in each scan.
 PEAK = np.dtype(
     [
