@@ -1,10 +1,10 @@
 """The picocavity analysis of one scan: tracks, then pair labels and event spectra."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from acquisition.arrays import Array
 from acquisition.axis import Axis
 from inference.block import Block
 from inference.configurations import labeller
@@ -42,20 +42,19 @@ class Picocavities:
         """An empty block ends the scan."""
         tracking = self._tracker.process(block) if len(block) else self._tracker.finish()
         self.signal_snr = float(tracking.signal_snr)
-        results = Results(
+        return Results(
             block.time_s,
             block.flags,
+            residual_snr=_in_noise_units(tracking) if self._keep_residual else None,
+            noise=tracking.noise,
             peaks=tracking.peaks,
             events=tracking.events,
             pairs=self._correlator.process(block, tracking),
             event_spectra=self._labeller.process(block, tracking),
             notices=list(tracking.notices),
         )
-        if not self._keep_residual:
-            return results
-        return replace(results, residual_snr=_in_noise_units(tracking), noise=tracking.noise)
 
 
-def _in_noise_units(tracking: Tracking) -> np.ndarray[tuple[int, ...], np.dtype[np.float16]]:
+def _in_noise_units(tracking: Tracking) -> Array:
     snr = tracking.residual / tracking.noise[:, None]
     return np.asarray(snr.clip(-_FLOAT16_MAX, _FLOAT16_MAX, out=snr), np.float16)

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING
 from acquisition.errors import UserError
 
 if TYPE_CHECKING:
-    from ramanlive.api.analysis import analyze
-    from ramanlive.api.reading import read
-    from ramanlive.client import connect
+    from ramanlive.api.analysis import Analysis, analyze
+    from ramanlive.api.reading import Spectra, read
+    from ramanlive.client import Connection, connect
 
-__all__ = ["UserError", "analyze", "connect", "read"]
+__all__ = ["Analysis", "Connection", "Spectra", "UserError", "analyze", "connect", "read"]
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
+    "Analysis": "ramanlive.api.analysis",
+    "Connection": "ramanlive.client",
+    "Spectra": "ramanlive.api.reading",
     "analyze": "ramanlive.api.analysis",
     "connect": "ramanlive.client",
     "read": "ramanlive.api.reading",

@@ -27,6 +27,7 @@ from acquisition.wire import Message
 
 _LINGER_MS = 500  # lets the last entries out
 _POLL_MS = 100
+_DOMAIN = "ramanlive"
 _request_decoder: msgspec.json.Decoder[StateRequest | Query | ControlRequest] = (
     msgspec.json.Decoder(StateRequest | Query | ControlRequest)
 )
@@ -55,7 +56,7 @@ class FeedServer:
         self._authenticator = ThreadAuthenticator(self._context) if keys else None
         if self._authenticator:
             self._authenticator.start()
-            self._authenticator.configure_curve(location=str(keys))
+            self._authenticator.configure_curve(_DOMAIN, keys)
         try:
             self._requests = self._bind(zmq.ROUTER, str(address))
             self._live = self._bind(zmq.PUB, address.live)
@@ -88,7 +89,7 @@ class FeedServer:
         socket.sndhwm = socket.rcvhwm = QUEUE_MESSAGES
         socket.maxmsgsize = MAX_REQUEST_BYTES
         # A domain makes libzmq refuse ZMTP 1.0, as which a web page's HTTP request could pass.
-        socket.zap_domain = b"ramanlive"
+        socket.zap_domain = _DOMAIN.encode()
         if self._key_pair:
             socket.curve_publickey, socket.curve_secretkey = self._key_pair
             socket.curve_server = True

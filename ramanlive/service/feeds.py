@@ -24,6 +24,10 @@ FramesFeed: TypeAlias = Feed[Item, AcquisitionStatus]
 ResultsFeed: TypeAlias = Feed[ResultItem, ProcessorStatus]
 
 
+def results_address(frames: Address) -> Address:
+    return Address(frames.host, frames.port + 2)
+
+
 def frames_feed(address: Address, keys: Path | None, timeout_s: float = 5.0) -> FramesFeed:
     return Feed(address, FRAMES_CODEC, AcquisitionStatus, keys, timeout_s)
 

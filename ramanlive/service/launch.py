@@ -22,9 +22,9 @@ from ramanlive.logs import configure_logging
 from ramanlive.monitor.access import Access
 from ramanlive.service import folder
 from ramanlive.service.context import Job, ReplayJob
-from ramanlive.service.feeds import frames_feed, read_results
+from ramanlive.service.feeds import frames_feed, read_results, results_address
 from ramanlive.service.link import Role
-from ramanlive.service.ports import choose_address, results_address
+from ramanlive.service.ports import choose_address
 from ramanlive.service.summary import Summary, summarise
 from ramanlive.service.supervisor import Supervisor
 from ramanlive.settings import Settings, as_tables

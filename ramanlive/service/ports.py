@@ -13,10 +13,6 @@ from ramanlive.settings import BusSettings
 _OWN_PORTS = range(20_000, 32_000, 4)
 
 
-def results_address(frames: Address) -> Address:
-    return Address(frames.host, frames.port + 2)
-
-
 def choose_address(bus: BusSettings) -> Address:
     """That of the frames feed, as this machine's own processes reach it."""
     for port in [bus.port] if bus.port else random.sample(_OWN_PORTS, 50):

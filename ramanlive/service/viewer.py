@@ -14,9 +14,9 @@ from acquisition.source import SourceStatus
 from ramanlive.monitor.access import Access
 from ramanlive.monitor.server import serve
 from ramanlive.service.context import MonitorContext
-from ramanlive.service.feeds import read_results
+from ramanlive.service.feeds import read_results, results_address
 from ramanlive.service.launch import announce
-from ramanlive.service.ports import choose_address, results_address
+from ramanlive.service.ports import choose_address
 from ramanlive.service.status import AcquisitionStatus, ProcessorStatus, analyses_of
 from ramanlive.service.supervisor import on_stop_signal
 from ramanlive.settings import BusSettings, Settings
