@@ -19,7 +19,7 @@ LOW_DISK_BYTES = 2e9
 
 @dataclass(frozen=True)
 class Alert:
-    level: Literal["warning", "alarm"]
+    level: Literal["notice", "warning", "alarm"]
     title: str
     text: str
     # Of something that is over. It stays until it is dismissed, and a later one brings it back.
@@ -95,6 +95,8 @@ def _of_history(watch: Watch) -> Iterator[Alert]:
         yield Alert("alarm", "Gap in the run", f"At frame {gap.frame}, {gap.text}", gap.unix_s)
     if warning := latest.get("warning"):
         yield Alert("warning", "Warning", warning.text, warning.unix_s)
+    if notice := latest.get("notice"):
+        yield Alert("notice", "Analysis", notice.text, notice.unix_s)
     recently = time.time() - _HOLD_S - _frame_interval_s(watch)
     if findings.saturated_unix_s > recently:
         yield Alert("warning", "Detector saturated", "Shorten the exposure or lower the power.")

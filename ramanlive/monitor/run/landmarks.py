@@ -1,6 +1,7 @@
 """The run's scans and its log, from the entries that hold no frames."""
 
 from bisect import bisect_left
+from collections import deque
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
@@ -10,7 +11,7 @@ from acquisition.wire import Entry
 MAX_KEPT = 50_000  # of each kind; a night has a few thousand
 _MARKER_KEYS = 9
 
-LineKind = Literal["marker", "control", "skip", "warning", "info", "gap", "label"]
+LineKind = Literal["marker", "control", "skip", "warning", "info", "gap", "label", "notice"]
 
 
 class _AtFrame(Protocol):
@@ -66,25 +67,34 @@ class Landmarks:
         self.latest: dict[LineKind, LogLine] = {}
         self.marker_notes = list(marker_notes)
         self.label_texts: dict[str, None] = {}  # in order of first use
+        self._recent_notices: deque[str] = deque(maxlen=20)
 
     def add(self, entry: Entry[Any]) -> None:
         match entry.item:
             case Scan(kind=kind, name=name, stage_um=stage_um):
                 self.scans.add(ScanStart(entry.frame, entry.scan, kind, name, stage_um))
             case Gap(n_lost=n_lost, reason=reason):
-                self.write(entry, "gap", f"{n_lost} lost: {reason}" if n_lost else reason)
+                self._write(entry, "gap", f"{n_lost} lost: {reason}" if n_lost else reason)
             case Label(text=text, frame=frame):
                 self.label_texts[text] = None
-                self.write(entry, "label", text, frame)
+                self._write(entry, "label", text, frame)
             case RunEnd(reason=reason):
-                self.write(entry, "info", f"Run ended: {reason}")
+                self._write(entry, "info", f"Run ended: {reason}")
             case Note(kind=kind, text=text):
-                self.write(entry, kind, text)
+                self._write(entry, kind, text)
                 is_new_note = kind == "marker" and text and text not in self.marker_notes
                 if is_new_note and len(self.marker_notes) < _MARKER_KEYS:
                     self.marker_notes.append(text)
 
-    def write(self, entry: Entry[Any], kind: LineKind, text: str, frame: int | None = None) -> None:
+    def notice(self, entry: Entry[Any], text: str) -> None:
+        """The analysis repeats a notice for each scan, and a night's log would hold little else."""
+        if text not in self._recent_notices:
+            self._recent_notices.append(text)
+            self._write(entry, "notice", text)
+
+    def _write(
+        self, entry: Entry[Any], kind: LineKind, text: str, frame: int | None = None
+    ) -> None:
         line = LogLine(entry.frame if frame is None else frame, entry.unix_s, kind, text)
         self.log.add(line)
         self.latest[kind] = line

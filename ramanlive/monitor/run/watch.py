@@ -134,4 +134,4 @@ class Watch:
             return
         self.findings.add(entry, axis_at)
         for notice in entry.item.notices:
-            self.landmarks.write(entry, "info", notice)
+            self.landmarks.notice(entry, notice)

@@ -32,14 +32,21 @@ def event_detail(feed: ResultsFeed, summary: EventSummary) -> dict[str, object]:
         shown, "residual", first, stop, frames_per_row(stop - first, _MAX_ROWS, len(axis))
     )
     peaks = [np.empty(0, PEAK)]
+    total, n_summed = np.zeros(len(axis), np.float32), 0
     for piece in Blocks(feed, Results).between(first, stop):
         is_own = (piece.block.peaks["event"] == summary.event) & (
             piece.opening.scan == summary.scan
         )
         peaks.append(piece.block.peaks[is_own])
         picture.add_results(piece, peaks[-1])
+        residual, noise = piece.block.residual_snr, piece.block.noise
+        if residual is not None and noise is not None:
+            seen = np.isin(piece.frame + np.arange(len(noise)), peaks[-1]["frame"])
+            total += noise[seen] @ residual[seen]
+            n_summed += int(seen.sum())
 
-    pairs, mean = {}, None
+    # The analysis's own mean replaces this one, but a young event has none yet.
+    pairs, mean = {}, shown.place(total / max(n_summed, 1), axis)
     for entry in feed.entries(
         having=["pairs", "event_spectra"],
         light=True,

@@ -4,7 +4,7 @@
 import { decode } from "./message.js";
 
 const RETRY_MS = 1000;
-const SILENCE_MS = 8000; // the server speaks several times a second
+const SILENCE_MS = 15000; // the server speaks several times a second
 
 export function connect({ view, onUpdate, onLost }) {
   const url = new URL("api/live", location.href);

@@ -57,7 +57,7 @@ function onUpdate(updates) {
 
 function showWords() {
   document.body.classList.remove("offline");
-  const { analyses, controls, source } = status;
+  const { analyses, source } = status;
   for (const part of $$("[data-tracking]")) setHidden(part, !analyses.includes("tracking"));
   setHidden($("#matrix"), !analyses.includes("correlation"));
   showAlerts(status.alerts);
@@ -68,7 +68,6 @@ function showWords() {
   captionSpectra();
   showCalls(spectrum);
   readTraces(spectrum.values);
-  setHidden($("#models"), !$("#calls").firstChild && !controls.includes("label"));
 }
 
 function onLost() {

@@ -32,7 +32,7 @@ class View extends EventTarget {
 
   scrollTo(stop, frame = null) {
     if (!this.nFrames) return;
-    const earliest = Math.min(this.shown.span, this.nFrames);
+    const earliest = Math.min(this.wanted.span ?? this.shown.span, this.nFrames);
     this.change({ stop: Math.round(Math.min(Math.max(stop, earliest), this.nFrames)), frame });
   }
 

@@ -98,10 +98,8 @@ function show(detail) {
   ];
   setText($("#event-facts"), format.joined(...facts));
   waterfall.draw();
-  if (detail.mean_spectrum) {
-    const peaks = detail.tracks.map(({ position }) => position);
-    spectrum.draw({ axis: rows.axis, lines: [detail.mean_spectrum], peaks, xLabels: "ticks" });
-  } else spectrum.clear();
+  const peaks = detail.tracks.map(({ position }) => position);
+  spectrum.draw({ axis: rows.axis, lines: [detail.mean_spectrum], peaks, xLabels: "ticks" });
   drawPositions();
   fillTables();
 }

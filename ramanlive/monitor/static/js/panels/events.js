@@ -33,7 +33,8 @@ export function showEvents(events) {
     update(made, event) {
       made.classList.toggle("open", !event.closed);
       setCells(made, [
-        `${event.scan}.${event.event}`,
+        format.count(event.event),
+        format.count(event.scan),
         format.count(event.first_frame),
         eventLength(event),
         format.count(event.n_tracks),
@@ -45,6 +46,6 @@ export function showEvents(events) {
 
 list.addEventListener("pointerleave", () => showEvents(latest));
 $("#older-events").addEventListener("click", () => {
-  view.scrollTo(latest.earlier_frame + 1);
+  view.change({ stop: latest.earlier_frame + 1, frame: null });
   list.closest(".scroll").scrollTop = 0;
 });

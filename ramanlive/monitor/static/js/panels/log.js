@@ -5,7 +5,7 @@ import { clock, count } from "../format.js";
 import { view } from "../view.js";
 
 const PREFIXES = { marker: "Marker", label: "Label", gap: "Gap", skip: "Skipped" };
-const LEVELS = { marker: "good", label: "good", gap: "alarm", warning: "warning", skip: "warning" };
+const LEVELS = { marker: "good", label: "good", gap: "alarm", warning: "warning", notice: "warning", skip: "warning" };
 
 function line({ kind, text, frame, unix_s: time }) {
   const words = element("span", {}, [PREFIXES[kind], text].filter(Boolean).join(": "));

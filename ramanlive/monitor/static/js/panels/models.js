@@ -32,6 +32,12 @@ export function showCalls(spectrum) {
       showCounts($("ol", card), counts.get(model) ?? []);
     },
   });
+  // Without a classifier, labelling only gathers training data, and sits among the controls.
+  const panel = $("#models");
+  if (panel.hidden && $("#calls").firstChild) {
+    panel.hidden = false;
+    panel.append($("#label"));
+  }
 }
 
 function showCounts(list, classes) {

@@ -14,7 +14,7 @@ class ColourMap {
       this.bytes.set(mixed, 4 * level);
     }
     this.pixels = new Uint32Array(this.bytes.buffer);
-    this.gradient = `linear-gradient(to right, #${samples.replaceAll(" ", ", #")})`;
+    this.gradient = `linear-gradient(to var(--towards, right), #${samples.replaceAll(" ", ", #")})`;
   }
 
   css(fraction) {

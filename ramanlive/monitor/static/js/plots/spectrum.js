@@ -28,11 +28,6 @@ export class SpectrumPlot {
     chart.draw([axis.x, ...lines.map((line) => (line ? withGaps(line) : []))]);
   }
 
-  clear() {
-    this.#shown = null;
-    this.chart.clear();
-  }
-
   #describe(chart) {
     const { axis, xLabels } = this.#shown;
     const bare = xLabels === "none" ? { size: 0.5, values: () => [] } : {};

@@ -5,11 +5,11 @@ import * as format from "../format.js";
 import { font } from "../theme.js";
 import { Chart, NO_LINE, STACKED, WHOLE_STEPS } from "./chart.js";
 import { inferno } from "./colour-map.js";
-import { nearestIndex } from "./ranges.js";
+import { extent, nearestIndex } from "./ranges.js";
 import { RowImage } from "./row-image.js";
 
 // The image is dark in both themes, so what is drawn on it does not follow the theme.
-const TRACK_COLOUR = "#5fe8eecc";
+const TRACK_COLOUR = "#00c3ff";
 const MARK_COLOURS = { scan: "#ffffff99", marker: "#8dffb9", gap: "#ff6b6b", picked: "#ffffff" };
 const MAX_BRIDGED_ROWS = 3;
 const VALUE_UNITS = { raw: "counts", residual: "× noise" };
@@ -46,7 +46,7 @@ export class Waterfall {
     const frames = { grid: false, incrs: WHOLE_STEPS, space: 3.2 };
     const axes = [chart.xAxis(this.rows.axis.label, { grid: false }), chart.yAxis("Frame", frames)];
     if (this.timed) {
-      const values = (_, splits) => splits.map((frame) => this.#timeText(frame));
+      const values = (_, splits) => this.#timeTexts(splits);
       axes.push(chart.yAxis("Time in scan (s)", { ...frames, scale: "y", side: 1, size: STACKED.right - 1.4, values }));
     }
     return {
@@ -57,9 +57,11 @@ export class Waterfall {
     };
   }
 
-  #timeText(frame) {
-    const time = this.rows.ofFrame(frame)?.time;
-    return Number.isFinite(time) ? format.fixed(time, time < 10 ? 2 : time < 1000 ? 1 : 0) : "";
+  #timeTexts(frames) {
+    const times = frames.map((frame) => this.rows.ofFrame(frame)?.time);
+    const [first, last] = extent(times);
+    const decimals = last - first < 5 ? 2 : last - first < 100 ? 1 : 0;
+    return times.map((time) => (Number.isFinite(time) ? format.fixed(time, decimals) : ""));
   }
 
   #paint(context, unit, box) {
