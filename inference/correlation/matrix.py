@@ -13,6 +13,7 @@ from inference.tracking.results import Event
 
 BIN_CM1 = 10.0
 N_BINS_IN_OTHER_UNITS = 200
+ROWS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,10 @@ class CorrelationMatrix:
             if event.closed:
                 self._replaceable.pop(event.event, None)
 
+    def add_final(self, position_a: Array, position_b: Array, labels: Array) -> None:
+        """Count the rows of a finished table, which nothing will replace."""
+        self._count_rows(position_a, position_b, labels, 1)
+
     @property
     def n_pairs(self) -> Array:
         """(ranges, ranges): the entries in each cell."""
@@ -84,19 +89,26 @@ class CorrelationMatrix:
         return np.where(n_pairs > 0, balance / np.maximum(n_pairs, 1), np.nan)
 
     def _count(self, pairs: Sequence[Pair], weight: int) -> None:
-        if not pairs:
-            return
-        a = self._locate(np.array([pair.position_a for pair in pairs]))
-        b = self._locate(np.array([pair.position_b for pair in pairs]))
-        labels = np.array([LABELS.index(pair.label) for pair in pairs])
+        if pairs:
+            a, b = np.array([(pair.position_a, pair.position_b) for pair in pairs]).T
+            self._count_rows(a, b, np.array([pair.label for pair in pairs]), weight)
+
+    def _count_rows(self, position_a: Array, position_b: Array, labels: Array, weight: int) -> None:
+        a, b = self._locate(position_a), self._locate(position_b)
+        index = (labels[:, None] == np.array(LABELS)).argmax(axis=1)
         inside = (a >= 0) & (b >= 0)
         self.n_outside += weight * int((~inside).sum())
-        np.add.at(self.counts, (a[inside], b[inside], labels[inside]), weight)
+        np.add.at(self.counts, (a[inside], b[inside], index[inside]), weight)
         mirrored = inside & (a != b)
-        np.add.at(self.counts, (b[mirrored], a[mirrored], labels[mirrored]), weight)
+        np.add.at(self.counts, (b[mirrored], a[mirrored], index[mirrored]), weight)
 
     def _locate(self, positions: Array) -> Array:
-        inside = (positions[:, None] >= self._low) & (positions[:, None] <= self._high)
-        off_centre = np.abs(positions[:, None] - (self._low + self._high) / 2)
-        nearest = np.where(inside, off_centre, np.inf).argmin(axis=1)
-        return np.where(inside.any(axis=1), nearest, -1)
+        """Each position's range, or -1."""
+        located = np.empty(len(positions), int)
+        for start in range(0, len(positions), ROWS_AT_ONCE):
+            some = positions[start : start + ROWS_AT_ONCE, None]
+            inside = (some >= self._low) & (some <= self._high)
+            off_centre = np.where(inside, np.abs(some - (self._low + self._high) / 2), np.inf)
+            nearest = np.where(inside.any(axis=1), off_centre.argmin(axis=1), -1)
+            located[start : start + ROWS_AT_ONCE] = nearest
+        return located

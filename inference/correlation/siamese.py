@@ -7,6 +7,7 @@ built in, not learnt: "signed" values change sign with a track, and "even" value
 import torch
 from torch import Tensor, nn
 
+from inference.correlation.examples import LONGEST_FRAMES
 from inference.correlation.traces import N_CHANNELS, N_SIGNED, SEEN, WINDOW_FRAMES
 
 N_MOTIONS = 6  # filtered versions of a track's motion, which the arm learns
@@ -15,8 +16,6 @@ N_LEARNT_SUMS = 3 * N_MOTIONS + N_QUALITIES + 1
 WIDTH = 16
 HEAD_WIDTH = 32
 N_MESSAGES = 6
-# Evidence stops growing here, so that a faint relation does not count just for lasting long.
-LONGEST_FRAMES = 6 * WINDOW_FRAMES
 
 
 class Arm(nn.Module):

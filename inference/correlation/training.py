@@ -23,7 +23,6 @@ class Schedule:
 
 @dataclass(frozen=True, eq=False)
 class _Batch:
-    members: list[int]
     described: Tensor
     pearson: Tensor
     labels: Tensor
@@ -59,20 +58,21 @@ def fit(
     network.cpu()
 
 
-def predict(network: SiameseNetwork, examples: Sequence[Example]) -> list[Array]:
-    """The `combined` probabilities of each example, as (tracks, tracks, LABELS)."""
-    found = {}
+def hits(network: SiameseNetwork, examples: Sequence[Example]) -> Array:
+    """Whether `combined` is right, for each labelled pair in no particular order."""
+    right = []
     for batch in _batches(examples, 512, np.random.default_rng(0), torch.device("cpu")):
         with torch.no_grad():
-            probabilities = network(batch.described.float(), batch.pearson)[1].softmax(dim=-1)
-        for member, padded in zip(batch.members, probabilities.numpy(), strict=True):
-            n_tracks = len(examples[member].labels)
-            found[member] = padded[:n_tracks, :n_tracks]
-    return [found[member] for member in range(len(examples))]
+            best = network(batch.described.float(), batch.pearson)[1].argmax(dim=-1)
+        right.append((best == batch.labels)[batch.labels != UNLABELLED].numpy())
+    return np.concatenate(right)
 
 
 def _loss(logits: Tensor, labels: Tensor) -> Tensor:
-    return cross_entropy(logits.flatten(0, 2), labels.flatten().long(), ignore_index=UNLABELLED)
+    # Smoothing keeps the confidence short of 1: a tracker can always have swapped two lines.
+    return cross_entropy(
+        logits.flatten(0, 2), labels.flatten().long(), ignore_index=UNLABELLED, label_smoothing=2e-3
+    )
 
 
 def _batches(
@@ -102,4 +102,4 @@ def _pad(examples: Sequence[Example], members: list[int], device: torch.device) 
         described[row, :, :n_tracks] = example.described
         pearson[row, :n_tracks, :n_tracks] = example.pearson
         labels[row, :n_tracks, :n_tracks] = example.labels
-    return _Batch(members, *(torch.from_numpy(a).to(device) for a in (described, pearson, labels)))
+    return _Batch(*(torch.from_numpy(a).to(device) for a in (described, pearson, labels)))

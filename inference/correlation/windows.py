@@ -1,15 +1,13 @@
 """Cuts each event's peaks into windows that do not depend on how the frames were blocked."""
 
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 
 from acquisition.arrays import Array
-from inference.block import Block
-from inference.tracking.results import PEAK, Tracking
-
-# A peak is reported at most this many frames after its own.
-LATE_FRAMES = 32
+from inference.block import UNUSABLE, Block
+from inference.tracking.results import LATE_FRAMES, OPENING_FRAMES, PEAK, Tracking
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +15,10 @@ class Window:
     event: int
     first_frame: int
     peaks: Array  # PEAK rows, at least one: all that the event will ever have in these frames
+
+
+def usable_frames(block: Block) -> Array:
+    return block.first_frame + np.flatnonzero(block.flags & np.uint8(UNUSABLE) == 0)
 
 
 class EventWindows:
@@ -27,6 +29,7 @@ class EventWindows:
         self._waiting = bytearray()  # PEAK rows: joining many small structured arrays is slow
         self._first_frames: dict[int, int] = {}
         self._n_cut: dict[int, int] = {}
+        self._latest_usable: deque[int] = deque(maxlen=OPENING_FRAMES + 1)
 
     def add(self, block: Block, tracking: Tracking) -> list[Window]:
         """The windows that this block completes, in order for each event."""
@@ -36,7 +39,9 @@ class EventWindows:
             self._first_frames[event.event] = event.first_frame
             if event.closed:
                 closed.add(event.event)
-        settled_frame = block.first_frame + len(block) - LATE_FRAMES
+        self._latest_usable.extend(usable_frames(block)[-OPENING_FRAMES - 1 :].tolist())
+        is_past_opening = len(self._latest_usable) > OPENING_FRAMES
+        settled_frame = self._latest_usable[-LATE_FRAMES] if is_past_opening else 0
         windows: list[Window] = []
         for number, first_frame in list(self._first_frames.items()):
             start = first_frame + self._n_cut.get(number, 0) * self._n_frames

@@ -1,0 +1,1 @@
+"""Training the pair network, and finding configurations, from files and simulators."""

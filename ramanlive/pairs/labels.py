@@ -1,0 +1,118 @@
+"""Pairs that the user labelled, in a copy of `analyze`'s correlations.csv."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from acquisition.arrays import Array
+from acquisition.axis import COLUMN_SUFFIX
+from acquisition.errors import UserError
+from acquisition.formats.records import Record, read_records
+from inference.correlation.examples import (
+    LONGEST_FRAMES,
+    UNLABELLED,
+    LabelledPair,
+    make_example,
+)
+from inference.correlation.history import MIN_SHARED_FRAMES
+from inference.correlation.results import LABELS
+from inference.correlation.traces import to_traces
+from inference.tracking.results import PEAK
+
+MAX_OTHER_TRACKS = 8
+_SPELLINGS = {
+    **{label: index for index, label in enumerate(LABELS)},
+    **dict.fromkeys(["positive", "+", "+1", "1"], 0),
+    **dict.fromkeys(["negative", "-", "-1"], 1),
+    **dict.fromkeys(["none", "0"], 2),
+    **dict.fromkeys(["unsure", "?"], UNLABELLED),
+}
+
+
+def read_labelled_pairs(paths: Sequence[Path], tracks_path: Path | None) -> list[LabelledPair]:
+    """Each table's tracks are in `tracks_path`, or else in the tracks.csv beside it."""
+    scans: dict[Path, dict[int, Array]] = {}
+    pairs = []
+    for path in dict.fromkeys(paths):
+        records = read_records(path, ("track_a", "track_b", "label"))
+        source = (tracks_path or path.with_name("tracks.csv")).resolve()
+        if source not in scans:
+            scans[source] = _read_tracks(source)
+        pairs += [
+            _labelled_pair(record, label, source, scans[source])
+            for record in records
+            if (label := _label(record)) != UNLABELLED
+        ]
+    if not pairs:
+        raise UserError(f"No pair in {', '.join(map(str, paths))} has a label. Fill some in.")
+    return pairs
+
+
+def _label(record: Record) -> int:
+    typed = record.text("label") if record.has("label") else "?"
+    word = "".join(filter(str.isalpha, typed.casefold())) or typed.replace("\N{MINUS SIGN}", "-")
+    if word not in _SPELLINGS:
+        raise record.error(f"the label is {typed!r}. Give {', '.join(LABELS)}, or leave it empty.")
+    return _SPELLINGS[word]
+
+
+def _read_tracks(path: Path) -> dict[int, Array]:
+    """PEAK rows by scan."""
+    remedy = "Give --tracks the tracks.csv that `ramanlive analyze` wrote, as it was written."
+    if not path.is_file():
+        raise UserError(f"There is no {path}. {remedy}")
+    try:
+        table = pd.read_csv(path)
+        peaks = np.zeros(len(table), PEAK)
+        for name in ("frame", "event", "track", "snr"):
+            peaks[name] = table[name].astype(PEAK[name])
+        for name in ("position", "fwhm"):  # scans in different units fill different columns
+            units = table.filter([f"{name}_{suffix}" for suffix in COLUMN_SUFFIX.values()])
+            peaks[name] = units.astype(float).max(axis=1)
+        by_scan = table.groupby(table["scan"].astype(int)).indices
+    except (KeyError, ValueError):
+        raise UserError(f"{path} is not a table of tracks. {remedy}") from None
+    if not all(np.isfinite(peaks[name]).all() for name in ("position", "fwhm", "snr")):
+        raise UserError(f"{path} has rows without a position, width or SNR. {remedy}")
+    return {int(scan): peaks[rows] for scan, rows in by_scan.items()}
+
+
+def _labelled_pair(
+    record: Record, label: int, source: Path, scans: dict[int, Array]
+) -> LabelledPair:
+    scan = record.integer("scan") if record.has("scan") or len(scans) != 1 else min(scans)
+    peaks = scans.get(scan, np.empty(0, PEAK))
+    a, b = sorted((record.integer("track_a"), record.integer("track_b")))
+    if a == b:
+        raise record.error("track_a and track_b are the same. Give two different tracks.")
+    frames = [peaks["frame"][peaks["track"] == track] for track in (a, b)]
+    for track, seen in zip((a, b), frames, strict=True):
+        if not len(seen):
+            raise record.error(f"{source} has no track {track} in scan {scan}. Check the row.")
+    shared = np.intersect1d(*frames)
+    if record.has("first_frame"):
+        shared = shared[shared >= record.integer("first_frame")]
+    if record.has("last_frame"):
+        shared = shared[shared <= record.integer("last_frame")]
+    example = make_example(*_in_context(peaks, a, b, shared, label)) if len(shared) else None
+    if example is None:
+        raise record.error(
+            f"tracks {a} and {b} share under {MIN_SHARED_FRAMES} frames here. Delete the row."
+        )
+    return LabelledPair(((source, scan, a), (source, scan, b)), example)
+
+
+def _in_context(peaks: Array, a: int, b: int, shared: Array, label: int) -> tuple[Array, Array]:
+    """Traces and labels of the pair and its best-seen companions, where it shares most frames."""
+    n_following = np.searchsorted(shared, shared + LONGEST_FRAMES) - np.arange(len(shared))
+    start = n_following.argmax()
+    first, last = shared[start], shared[start + n_following[start] - 1]
+    peaks = peaks[(peaks["frame"] >= first) & (peaks["frame"] <= last)]
+    present, n_seen = np.unique(peaks["track"], return_counts=True)
+    tracks = np.union1d([a, b], present[np.argsort(-n_seen, kind="stable")[:MAX_OTHER_TRACKS]])
+    traces = to_traces(peaks[np.isin(peaks["track"], tracks)], tracks, first, last - first + 1)
+    labels = np.full((len(tracks), len(tracks)), UNLABELLED)
+    labels[tuple(np.searchsorted(tracks, [a, b]))] = label
+    return traces, labels
