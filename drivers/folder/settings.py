@@ -1,5 +1,6 @@
 """The [instrument.folder] table of service.toml."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -19,3 +20,9 @@ class FolderSettings(Section):
 
     x_unit: Literal["cm-1", "nm", "pixel"] | None = None
     """The unit of files that name none."""
+
+    one_series: bool = False
+    """Files of one spectrum are the frames of one kinetic series, not separate samples."""
+
+    ledger: SettingsPath = Field(Path("watched-files.sqlite"), validate_default=True)
+    """Remembers which files have been read. Delete it to read them all again."""

@@ -1,18 +1,26 @@
 """The spectrometer that the [instrument] table names: the real one, or its driver on a twin."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from importlib.metadata import entry_points
+from typing import Any
 
+from acquisition.errors import UserError
 from acquisition.spectrometer import Spectrometer
-from drivers.andor import binding
 from drivers.andor.driver import Andor
-from drivers.andor.shamrock import Shamrock
+from drivers.folder.source import FolderSource
+from drivers.labram.bridge import LabramBridge
+from drivers.labram.tcp import LabramTcp
+from drivers.renishaw.driver import Renishaw
 from ramanlive.hardware.scenes import build_scene
 from ramanlive.hardware.spectrometer_settings import InstrumentSettings, SimulatorSettings
-from simulators.andor.camera import CameraTwin
-from simulators.andor.shamrock import ShamrockTwin
+from ramanlive.hardware.spectrometer_twins import on_twin
 from simulators.scenes.scene import Scene
 from simulators.sensor import Sensor
+
+BUILT_IN = ("andor", "renishaw", "labram")
+DRIVERS_GROUP = "ramanlive.spectrometers"
+TWINS_GROUP = "ramanlive.twins"
 
 
 @contextmanager
@@ -22,19 +30,55 @@ def connect_spectrometer(
     scene: Scene | None = None,
     exposure_s: float | None = None,
 ) -> Iterator[Spectrometer]:
-    """An unopened driver, which is closed on leaving."""
+    """An unopened driver, which is closed on leaving.
+
+    A twin looks at `scene`, which has its usual brightness at `exposure_s`.
+    """
+    connection: AbstractContextManager[Spectrometer]
     if instrument.simulate:
         scene = scene or build_scene(simulator)
         sensor = Sensor(scene, simulator.faults, simulator.paced, exposure_s, instrument.laser_nm)
-        camera, shamrock = CameraTwin(sensor), None
-        if (scene_nm := sensor.wavelengths_nm) is not None:
-            library = binding.Library(ShamrockTwin(camera, scene_nm), binding.SHAMROCK_CALLS)
-            shamrock = Shamrock(library, instrument.shamrock)
-        sdk = binding.Library(camera, binding.CAMERA_CALLS)
-        driver = Andor(sdk, instrument.andor, shamrock, sensor.laser_nm, instrument.timeout_s)
+        if instrument.driver in BUILT_IN:
+            connection = on_twin(instrument, sensor)
+        else:
+            connection = _plug_in(TWINS_GROUP, instrument.driver)(instrument.options, sensor)
     else:
-        driver = Andor.load(
-            instrument.andor, instrument.shamrock, instrument.laser_nm, instrument.timeout_s
+        connection = nullcontext(_real(instrument))
+    with connection as spectrometer, closing(spectrometer):
+        yield spectrometer
+
+
+def watch_folder(instrument: InstrumentSettings, n_frames: int | None = None) -> FolderSource:
+    return FolderSource(instrument.folder, instrument.laser_nm, n_frames)
+
+
+def _real(instrument: InstrumentSettings) -> Spectrometer:
+    common = instrument.laser_nm, instrument.timeout_s
+    match instrument.driver:
+        case "andor":
+            return Andor.load(instrument.andor, instrument.shamrock, *common)
+        case "renishaw":
+            return Renishaw(instrument.renishaw, *common)
+        case "labram" if instrument.labram.link == "script":
+            return LabramBridge(instrument.labram, *common)
+        case "labram":
+            return LabramTcp(instrument.labram, *common)
+    spectrometer: Spectrometer = _plug_in(DRIVERS_GROUP, instrument.driver)(instrument.options)
+    return spectrometer
+
+
+def _plug_in(group: str, name: str) -> Any:
+    drivers = entry_points(group=DRIVERS_GROUP).names
+    if name not in drivers:
+        raise UserError(
+            f"instrument.driver is {name!r}. Choose one of "
+            f"{', '.join([*BUILT_IN, 'folder', *sorted(drivers)])}, or install its package."
         )
-    with closing(driver):
-        yield driver
+    for entry_point in entry_points(group=group, name=name):
+        try:
+            return entry_point.load()
+        except (ImportError, AttributeError) as error:
+            raise UserError(
+                f"The driver {name!r} cannot be loaded: {error}. Install its package again."
+            ) from error
+    raise UserError(f"The driver {name!r} has no twin. Set instrument.simulate = false.")

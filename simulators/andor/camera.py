@@ -1,4 +1,4 @@
-"""A twin of Andor's SDK2 library, with the functions, arguments and return codes of the real one."""
+"""A twin of Andor's SDK2 library, with the same functions, arguments and return codes."""
 
 import ctypes
 import math
