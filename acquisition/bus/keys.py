@@ -42,5 +42,5 @@ def _load(path: Path) -> tuple[bytes, bytes | None]:
         return zmq.auth.load_certificate(path)
     except (OSError, ValueError) as error:
         raise UserError(
-            f"{path} is missing or is not a key. Copy it from the folder that `ramanlive keys` made."
+            f"{path} is missing or is no key. Copy it from the folder that `ramanlive keys` made."
         ) from error

@@ -180,3 +180,13 @@ def test_a_network_share_is_refused_with_the_reason(tmp_path, monkeypatch):
     require_local_disk(tmp_path / "shared results")
     with pytest.raises(UserError, match=r"network share.*local disk"):
         require_local_disk(tmp_path / "share" / "night")
+
+
+def test_recording_stops_while_there_is_still_room_to_end_it(tmp_path):
+    with new_recorder(tmp_path, min_free_bytes=1e18) as recorder:
+        recorder.emit(Scan(AXIS))
+        with pytest.raises(UserError, match="nearly full"):
+            recorder.emit(numbered(0, 2))
+        recorder.emit(RunEnd("full"))
+    assert first_column(tmp_path) == [[0, 1]]
+    assert open_recording(tmp_path).notices == []

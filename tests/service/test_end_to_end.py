@@ -1,0 +1,119 @@
+import json
+import socket
+
+import numpy as np
+import pytest
+
+import ramanlive
+from tests.service.support import (
+    assert_same_tracks_as_offline,
+    recorded_counts,
+    stored_peaks,
+    stored_results,
+)
+from tests.support import free_port
+
+
+def assert_nothing_lost(summary, n_frames):
+    counted = [summary[f"frames_{fate}"] for fate in ("acquired", "recorded", "analysed", "lost")]
+    assert counted == [n_frames, n_frames, n_frames, 0]
+
+
+def test_live_replayed_and_offline_results_agree(service):
+    live = service("demo", "--rate", 400, "--frames", 800)
+    summary = live.summary()
+    assert_nothing_lost(summary, 800)
+    assert summary["events"] >= 1
+    assert 0 < summary["latency_p50_ms"] <= summary["latency_p99_ms"]
+    assert_same_tracks_as_offline(live.recording)
+
+    replayed = service("replay", live.recording, "--speed", "max")
+    assert_nothing_lost(replayed.summary(), 800)
+    assert len(stored_results(replayed.recording)) < len(stored_results(live.recording))
+    assert stored_peaks(replayed.recording).tolist() == stored_peaks(live.recording).tolist()
+
+    hashes = json.loads((live.recording / "model_hashes.json").read_bytes())
+    assert hashes
+    assert all(len(digest) == 64 for digest in hashes.values())
+    log = (live.recording / "logs" / "supervisor.jsonl").read_text(encoding="utf-8")
+    assert json.loads(log.splitlines()[0])["event"] == "Starting"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "files/andor/kinetic_raman_785.sif",
+        "files/renishaw/line_235.wdf",
+        "files/horiba/timeseries_bare.txt",
+        "kinetic/real_sers_2.npz",
+    ],
+)
+def test_a_real_file_is_replayed_recorded_and_exported_raw(service, cli, test_data, tmp_path, name):
+    original = ramanlive.read(test_data / name)
+    replay = service("replay", test_data / name, "--speed", "max")
+    assert_nothing_lost(replay.summary(), len(original.spectra))
+    assert cli("export", replay.recording, tmp_path / "raw.npz").exit_code == 0
+    with np.load(tmp_path / "raw.npz") as exported:
+        assert np.array_equal(exported["spectra"], original.spectra)
+        assert np.array_equal(exported["x"], original.x)
+    if "real_sers_2" in name:
+        seen = set(stored_peaks(replay.recording)["frame"])
+        assert len(seen & set(range(141, 157))) >= 8
+        assert len(seen & set(range(203, 213))) >= 5
+
+
+def test_ctrl_c_records_and_analyses_every_frame_and_leaves_no_process(service):
+    demo = service("demo", "--rate", "max").wait_for_frames(3000)
+    assert len(demo.children()) == 3
+    summary = demo.interrupt()
+    assert_nothing_lost(summary, len(recorded_counts(demo.recording)))
+    assert demo.children() == []
+    assert "Traceback" not in demo.stderr
+
+
+def test_ctrl_c_while_starting_exits_cleanly(service):
+    demo = service("demo")
+    demo.child("monitor")
+    demo.process.terminate()
+    assert demo.summary()["frames_lost"] == 0
+    assert demo.children() == []
+    assert "Traceback" not in demo.stderr
+
+
+def assert_refused(outcome, *words):
+    assert outcome.exit_code != 0
+    assert outcome.stdout == ""
+    assert len(outcome.stderr.splitlines()) <= 3
+    assert all(word in outcome.stderr for word in words), outcome.stderr
+
+
+def test_mistakes_get_a_short_message_and_make_no_recording(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "photo.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(range(256)))
+    (tmp_path / "typo.toml").write_text("[monitor]\nprot = 1", encoding="utf-8")
+    assert_refused(cli("replay", "missing.sif"), "missing.sif")
+    assert_refused(cli("replay", "photo.png"), "photo.png")
+    assert_refused(cli("run"), "service.toml", "ramanlive init")
+    assert_refused(cli("run", "typo.toml"), "monitor.prot", "monitor.port")
+    assert_refused(cli("demo", "--rate", "fast"), "--rate", "max")
+    assert_refused(cli("view", tmp_path), "not a recording")
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        assert_refused(cli("demo", "--port", port), str(port), "--port")
+    assert not (tmp_path / "recordings").exists()
+
+
+def test_nothing_overwrites_a_recording(cli, tmp_path):
+    (tmp_path / "frames.sqlite").write_bytes(b"precious")
+    assert_refused(cli("demo", "--recording", tmp_path, "--port", free_port()), "already exists")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"precious"]
+
+
+def test_an_instrument_that_cannot_open_leaves_no_empty_recording(service, tmp_path):
+    settings = tmp_path / "lab.toml"
+    settings.write_text('[instrument.andor]\nlibrary = "absent.so"', encoding="utf-8")
+    run = service("run", settings)
+    assert run.wait() == 1
+    assert "absent.so" in run.stderr
+    assert "Traceback" not in run.stderr
+    assert not run.recording.exists()
