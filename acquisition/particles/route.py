@@ -24,7 +24,7 @@ def route_length(points: Array) -> float:
 def _nearest_first(places: Array, here: complex) -> Array:
     order = np.arange(len(places))
     for step in range(len(order)):
-        nearest = step + np.abs(places[order[step:]] - here).argmin()
+        nearest = step + int(np.abs(places[order[step:]] - here).argmin())
         order[[step, nearest]] = order[[nearest, step]]
         here = places[order[step]]
     return order

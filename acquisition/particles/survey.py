@@ -76,7 +76,8 @@ def draw_choice(
     for verdict, (marker, colour) in _MARKS.items():
         where_um = route_um if verdict == "chosen" else placement.positions_um(spots, verdict)
         label = f"{verdict} ({len(where_um)})"
-        axes.scatter(*where_um.T, size, "none", marker=marker, edgecolors=colour, label=label)
+        x_um, y_um = where_um.T
+        axes.scatter(x_um, y_um, size, "none", marker=marker, edgecolors=colour, label=label)
     for index in range(0, len(route_um), 1 + len(route_um) // _MOST_NUMBERS):
         axes.annotate(
             str(index + 1),

@@ -25,8 +25,13 @@ class ScanLength:
         # A camera cannot lengthen a series that has begun. So it is started on the longest and
         # stopped early, but only if the processor is up: otherwise the length is exact.
         self.most_frames = self._n_left
-        if self._is_recent():
+        latest = scanner.controls.feedback
+        if latest is not None and latest.scan >= self._scan_index - 2:
             self.most_frames = max(1, round(settings.max_extension * n_planned) - n_done)
+
+    @property
+    def may_extend(self) -> bool:
+        return self.most_frames > self._n_left
 
     def __call__(self, n_taken: int) -> str | None:
         """Why the scan should end now, if it should."""
@@ -34,7 +39,7 @@ class ScanLength:
         if view is not None:
             if view.event_alive:
                 self._alive_frame = view.n_analysed
-            if view.event_alive or view.signal_snr >= self._settings.min_snr:
+            if view.event_alive or (view.signal_snr or 0) >= self._settings.min_snr:
                 self._lit_frame = view.n_analysed
             if view.n_analysed - self._lit_frame >= DEAD_FRAMES:
                 return "left early: the signal is gone"
@@ -50,15 +55,11 @@ class ScanLength:
             return "extended until its event had ended"
         return None
 
-    def _stale_s(self) -> float:
-        return STALE_S + 2 * self._scanner.frame_interval_s
-
-    def _is_recent(self) -> bool:
-        return self._scanner.rig.clock() - self._scanner.controls.feedback_at_s <= self._stale_s()
-
     def _fresh_view(self, n_taken: int) -> Feedback | None:
-        view = self._scanner.controls.feedback
-        if view is None or view.scan != self._scan_index or not self._is_recent():
+        controls, interval_s = self._scanner.controls, self._scanner.frame_interval_s
+        view = controls.feedback
+        if view is None or view.scan != self._scan_index or view.signal_snr is None:
             return None
-        behind_s = (n_taken - view.n_analysed) * self._scanner.frame_interval_s
-        return view if behind_s <= self._stale_s() else None
+        age_s = self._scanner.rig.clock() - controls.feedback_at_s
+        behind_s = (n_taken - view.n_analysed) * interval_s
+        return view if max(age_s, behind_s) <= STALE_S + 2 * interval_s else None

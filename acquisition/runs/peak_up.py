@@ -45,9 +45,10 @@ class PeakUp:
         reach_um: Position,
     ) -> None:
         self._scanner, self._scan, self._settings = scanner, scan, settings
-        self._steps_um, self._reach_um = steps_um, np.array(reach_um) + 1e-6
+        self._reach_um = np.array(reach_um) + 1e-6
+        self._steps_um = {axis: um for axis, um in steps_um.items() if um <= self._reach_um[axis]}
         self._expected_um = np.array(scan.stage_um)
-        self._best = _NOTHING
+        self._best_height = 0.0
 
     def run(self) -> Position:
         """Leaves the stage on the particle, or raises `NotFound`."""
@@ -55,7 +56,7 @@ class PeakUp:
         for _ in range(2):
             for axis in self._steps_um:
                 at_um, lines = self._climb(axis, at_um, lines)
-            if lines.height >= _KEPT * self._best.height:
+            if lines.height >= _KEPT * self._best_height:
                 break
         if lines.snr < self._settings.min_snr:
             raise NotFound(f"the Raman signal faded during the peak-up ({self._weakness(lines)})")
@@ -63,17 +64,22 @@ class PeakUp:
 
     def _search(self) -> tuple[Array, Lines]:
         """The first point with a signal, trying the nearest first."""
+        min_snr, strongest = self._settings.min_snr, _NOTHING
         for offset_um in self._search_offsets_um():
             at_um = self._expected_um + offset_um
-            if (lines := self._look(at_um)).snr >= self._settings.min_snr:
-                return at_um, lines
-        raise NotFound(f"no Raman signal near its position ({self._weakness(self._best)})")
+            lines = self._look(at_um)
+            if lines.snr >= min_snr:
+                lines = self._look(at_um)  # a broad cosmic ray does not come twice
+                if lines.snr >= min_snr:
+                    return at_um, lines
+            strongest = max(strongest, lines, key=lambda seen: seen.snr)
+        raise NotFound(f"no Raman signal near its position ({self._weakness(strongest)})")
 
     def _search_offsets_um(self) -> list[Array]:
         """Every second step: a hexagonal pattern in the plane, and up and down from its centre."""
         step_xy_um, step_z_um = self._steps_um.get(0, 0.0), self._steps_um.get(2, 0.0)
         rings = range(-self._settings.search_steps - 1, self._settings.search_steps + 2)
-        in_steps = [(2 * i + j % 2, math.sqrt(3) * j, 0.0) for i in rings for j in rings]
+        in_steps = [(2.0 * i + j % 2, math.sqrt(3) * j, 0.0) for i in rings for j in rings]
         in_steps += [(0.0, 0.0, 2 * k) for k in rings]
         in_steps.sort(key=lambda steps: math.hypot(*steps))
         offsets_um = dict.fromkeys(
@@ -125,7 +131,7 @@ class PeakUp:
             counts = sound_mean(scan.counts[-1]) if scan.counts else None
             if counts is not None and scan.recorded is not None:
                 lines = measure_lines(counts[self._band(scan.recorded.axis)])
-                self._best = max(self._best, lines, key=lambda seen: seen.height)
+                self._best_height = max(self._best_height, lines.height)
                 return lines
         with rig.using(rig.spectrometer):
             raise InstrumentError("The detector gives only blank frames, or loses them.")

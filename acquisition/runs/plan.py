@@ -105,6 +105,8 @@ class Plan:
         try:
             if self._settings.feedback:
                 rule = ScanLength(self._scanner, self._settings, self._n_frames, self._n_taken)
+                if rule.may_extend:
+                    scan.end_reason = "extended to its limit"
                 self._scanner.take(scan, rule.most_frames, rule)
             else:
                 self._scanner.take(scan, self._n_frames - self._n_taken)
@@ -127,6 +129,13 @@ class Plan:
         assert here_um is not None
         self._focus_um = here_um[2]
         if self._particle.z_um is None:
+            try:
+                self._stage.limits.check(2, here_um[2])
+            except OutOfReach as error:
+                raise UserError(
+                    f"The plan starts from the present focus, but {error}. "
+                    "Focus on the sample, and set the limits around that height."
+                ) from error
             for offset_um in self._offsets_um:
                 offset_um[2] = here_um[2]
         resolution_um = self._stage.resolution_um[0]

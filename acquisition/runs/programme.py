@@ -42,13 +42,15 @@ class Continuous:
         self._scanner = scanner
         self._n_taken = 0
         scans = (item for item in scanner.sink.history() if isinstance(item, Scan))
-        self._sample = max((int(scan.metadata.get("sample", 1)) for scan in scans), default=1)
-        if self._sample > 1:
+        self._sample = max(
+            (int(scan.metadata.get("sample_number") or 1) for scan in scans), default=1
+        )
+        if self._sample > 1 or scanner.settings.frames_per_scan:
             scanner.samples.select_sample(self._sample - 1)
 
     @property
     def _metadata(self) -> Metadata:
-        return {"sample": self._sample}
+        return {"sample_number": self._sample}
 
     def advance(self) -> None:
         length = self._scanner.settings.frames_per_scan

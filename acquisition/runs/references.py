@@ -47,10 +47,10 @@ class References:
         history = sink.history()
         scans = [item for item in history if isinstance(item, Scan)]
         for note in history:
-            if isinstance(note, Note) and "reference_scan" in note.details:
-                index = int(note.details["reference_scan"])
-                if (mean := sound_mean(sink.counts(index))) is not None:
-                    self._keep(scans[index], mean)
+            match note:
+                case Note(details={"reference_scan": int(index)}):
+                    if (mean := sound_mean(sink.counts(index))) is not None:
+                        self._keep(scans[index], mean)
 
     def _keep(self, scan: Scan, mean: Array) -> None:
         self._taken[scan.kind].append(_Reference(scan, mean))

@@ -41,22 +41,20 @@ class Rig:
         self._connected: set[int] = set()
         self.shutter_open: bool | None = None  # None: there is none, or it did not answer
         self.power_mw: float | None = None
+        self._meter_is_lost = False
         # The dose so far, and since when more is arriving. One value, as another thread reads it.
         self._dose: tuple[float, float | None] = (0.0, None)
         self.warn: Callable[[str], None] = log.warning
 
-    def connect(self) -> None:
+    def connect(self, with_meter: bool = False) -> None:
         """Open what is not open. The shutter is closed first, and the laser comes on last."""
         if self.shutter is not None and self.shutter_open is not False:
             self._open(self.shutter)
             self.set_light(False)
-        for part in (self.stage, self.spectrometer, self.laser):
+        meter = self.meter if with_meter else None
+        for part in (self.stage, meter, self.spectrometer, self.laser):
             if part is not None:
                 self._open(part)
-
-    def connect_meter(self) -> None:
-        if self.meter is not None:
-            self._open(self.meter)
 
     def _open(self, part: Connection) -> None:
         if id(part) not in self._connected:
@@ -130,7 +128,7 @@ class Rig:
             self.power_mw = None if self.laser is None else self.laser.power_mw
             return
         try:
-            self.connect_meter()
+            self._open(self.meter)
             with self.using(self.meter):
                 power_mw = self.meter.power_mw()
         except InstrumentError as error:
@@ -143,15 +141,15 @@ class Rig:
                 f"{self._max_power_mw:g}. Lower the power, or raise the ceiling."
             )
         if math.isfinite(power_mw):
-            self.power_mw = power_mw
+            self.power_mw, self._meter_is_lost = power_mw, False
         else:
             self._lose_power_reading("The power meter is over its range.")
 
     def _lose_power_reading(self, why: str) -> None:
         """A night's spectra are worth more than their power readings, so the run goes on."""
-        if self.power_mw is not None:
+        if not self._meter_is_lost:
             self.warn(f"Scans carry no laser power until the meter reads again. {why}")
-        self.power_mw = None
+        self.power_mw, self._meter_is_lost = None, True
 
     def position_um(self) -> Position | None:
         if self.stage is None:

@@ -114,8 +114,8 @@ class Scanner:
             self.activity = ("focusing" if scan.kind == "focus" else "acquiring", scan.name)
             scan.started_s = self.rig.clock()
             yield
-        except Exception as error:
-            scan.end_reason = str(error)
+        except BaseException as error:
+            scan.end_reason = str(error) or "interrupted"
             raise
         finally:
             self.rig.make_safe()

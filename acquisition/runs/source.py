@@ -1,28 +1,27 @@
 """The source that runs an instrument: it obeys the controls and rides out faults."""
 
-import math
 import queue
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Literal, TypeAlias
-
-import numpy as np
 
 from acquisition import commands
 from acquisition.commands import Command
 from acquisition.errors import InstrumentError, UserError
 from acquisition.items import Gap, Note, Scan
 from acquisition.runs.controls import CONTROLS, Controls, Interrupted
-from acquisition.runs.programme import Continuous, Programme, Progress
-from acquisition.runs.references import sound_mean
+from acquisition.runs.programme import Continuous, Programme
+from acquisition.runs.requests import Request, Requests
 from acquisition.runs.rig import Rig
-from acquisition.runs.scanner import ExposureRefused, OpenScan, Samples, Scanner
+from acquisition.runs.scanner import ExposureRefused, Samples, Scanner
 from acquisition.runs.settings import AcquisitionSettings
 from acquisition.source import Sink, SourceStatus
 
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.1, 30.0
 RESUME_PATIENCE_S = 20.0  # a killed run may leave its instrument busy for a moment
-LIT_DARK_SNR = 6.0
+HELD_AS_BEFORE = "The run was on hold when it was cut short, so it waits for Start."
 
 # Starts any twins, and gives an unopened rig.
 RigMaker: TypeAlias = Callable[[], AbstractContextManager[tuple[Rig, Samples]]]
@@ -61,7 +60,7 @@ class InstrumentSource:
             return SourceStatus("starting", self._name, CONTROLS, simulated=self._simulated)
         scanner = self._run.scanner
         (state, detail), instrument = scanner.activity, scanner.instrument
-        progress = self._run.programme.progress() if scanner.instrument else Progress()
+        progress = self._run.programme.progress()
         return SourceStatus(
             state,
             instrument.identity if instrument else self._name,
@@ -88,28 +87,38 @@ class _Run:
         self.scanner = scanner
         self.programme = programme
         self._rig, self._sink, self._controls = scanner.rig, scanner.sink, scanner.controls
+        self._requests = Requests(scanner, programme, partial(self._hold, "paused"))
         self._held: tuple[Literal["paused", "stopped"], str] = ("stopped", "")
-        self._told_to_block_beam = False
         self._retry_s = FIRST_RETRY_S
         self._failing: tuple[int, float] | None = None  # frames at the last fault, and since when
         self._controls.running = scanner.settings.start == "at_once"
-        history = self._sink.history()
-        self._resumed = bool(history) and self._sink.scan_index >= 0
-        for item in history:
+        self._resumed = self._sink.scan_index >= 0
+        for item in self._sink.history():
             self._recall(item)
 
     def _recall(self, item: Scan | Note) -> None:
         """A restart must not undo the user's exposure, nor open a shutter that they closed."""
         if isinstance(item, Scan):
-            exposure_s = item.metadata.get("asked_exposure_s", self.scanner.exposure_s)
+            exposure_s = item.metadata.get("asked_exposure_s") or self.scanner.exposure_s
             self.scanner.exposure_s = self.scanner.accepted_exposure_s = float(exposure_s)
-        elif "running" in item.details:
-            self._controls.running = bool(item.details["running"])
+        elif item.kind == "control":
+            match item.details:
+                case {"command": "exposure", "exposure_s": float(exposure_s)}:
+                    self.scanner.exposure_s = exposure_s
+                case {"command": "start"}:
+                    self._controls.running = True
+                case {"command": "pause"}:
+                    self._hold("paused", HELD_AS_BEFORE)
+                case {"command": "stop"}:
+                    self._hold("stopped", HELD_AS_BEFORE)
 
     def run(self) -> None:
         if self._is_over():
+            self._rig.make_safe()
             return
         self._connect_at_start()
+        if not self._controls.running and self._held[1]:
+            self.scanner.warn(self._held[1])
         while not self._is_over():
             try:
                 self._step()
@@ -123,65 +132,34 @@ class _Run:
             except InstrumentError as error:
                 self._sink.emit(Gap(0, str(error)))
                 self._reconnect(error, self.scanner.settings.reconnect_s)
+        while (command := self._controls.next_command()) is not None:
+            if isinstance(command, Request):
+                self._requests.decline(command, "the run ended first")
 
     def _is_over(self) -> bool:
         return self._controls.finishing or self.programme.done or self.scanner.frames_left == 0
 
     def _step(self) -> None:
         self._rig.connect()  # a part may have been dropped to make the bench safe
-        if (command := self._controls.next_command()) is not None:
+        command = self._controls.next_command()
+        if isinstance(command, Request):
+            self._requests.serve(command)
+        elif command is not None:
             self._obey(command)
         elif self._controls.running:
             self.programme.advance()
         else:
             self.scanner.activity = self._held
             self.scanner.refresh_status()
+            self._failing = None  # no frames will come to show that all is well
             self._controls.collect(wait_s=0.25)
 
-    def _connect_at_start(self) -> None:
-        try:
-            try:
-                self._rig.connect()
-            except InstrumentError as error:
-                if not self._resumed:
-                    raise
-                self._reconnect(error, RESUME_PATIENCE_S)
-            if not self._resumed:
-                self._rig.connect_meter()
-        except InstrumentError as error:
-            raise UserError(f"{error} `ramanlive doctor` checks each instrument.") from error
-
-    def _reconnect(self, fault: InstrumentError, patience_s: float) -> None:
-        """The pauses grow until frames flow again: a connection that opens may still be broken."""
-        lost_s = self._rig.clock()
-        if self._failing is None or self._failing[0] != self._sink.n_frames:
-            self._failing, self._retry_s = (self._sink.n_frames, lost_s), FIRST_RETRY_S
-        while not self._controls.finishing:
-            if self._rig.clock() - self._failing[1] > patience_s:
-                raise InstrumentError(f"Gave up reconnecting after {patience_s:g} s. {fault}")
-            self.scanner.activity = ("reconnecting", str(fault))
-            retry_at_s = self._rig.clock() + self._retry_s
-            while not self._controls.finishing and (left_s := retry_at_s - self._rig.clock()) > 0:
-                self._controls.collect(wait_s=left_s)
-            self._retry_s = min(2 * self._retry_s, LONGEST_RETRY_S)
-            if self._controls.finishing:
-                return
-            try:
-                self._rig.connect()
-            except InstrumentError as error:
-                fault = error
-                continue
-            away_s = self._rig.clock() - lost_s
-            self._sink.emit(Note("info", f"Reconnected after {away_s:.1f} s.", {"away_s": away_s}))
-            if not self._controls.running:
-                self._failing = None  # no frames will come to show that all is well
-            return
-
     def _obey(self, command: Command) -> None:
+        """These need no instrument."""
         match command:
             case commands.Start():
-                self._told_to_block_beam = False
-                self._set_running(True)
+                self._requests.told_to_block_beam = False
+                self._controls.running = True
             case commands.Pause():
                 self._hold("paused")
             case commands.Stop():
@@ -191,81 +169,49 @@ class _Run:
                 self.scanner.exposure_s = command.exposure_s
             case commands.NextParticle():
                 self.programme.next_sample()
-            case commands.MeasureOnce():
-                self._serve(f'"{command.sample}"', lambda: self._measure_once(command.sample))
-            case commands.TakeReference(kind="dark"):
-                self._serve("The dark", self._take_dark)
-            case commands.TakeReference():
-                self._serve("The background", self._take_background)
 
     def _hold(self, state: Literal["paused", "stopped"], detail: str = "") -> None:
         self._held = (state, detail)
-        self._set_running(False)
+        self._controls.running = False
 
-    def _set_running(self, running: bool) -> None:
-        if running != self._controls.running:
-            self._controls.running = running
-            text = "Acquisition is running." if running else "Acquisition is on hold."
-            self._sink.emit(Note("info", text, {"running": running}))
-
-    def _serve(self, what: str, measure: Callable[[], None]) -> None:
+    def _connect_at_start(self) -> None:
         try:
-            measure()
-        except (Interrupted, InstrumentError, ExposureRefused) as error:
-            self.scanner.warn(f"{what} was not measured: {error}")
-            raise
+            self._rig.connect(with_meter=not self._resumed)
+        except InstrumentError as error:
+            if not self._resumed:
+                raise UserError(f"{error} `ramanlive doctor` checks each instrument.") from error
+            self._reconnect(error, RESUME_PATIENCE_S)
 
-    def _measure_once(self, name: str) -> None:
-        self._told_to_block_beam = False
-        self.programme.measure_once(name)
-
-    def _take_dark(self) -> None:
-        if self._rig.shutter is not None:
-            self._take_reference("dark")
-        elif self._rig.block_detector(True):
+    def _reconnect(self, fault: InstrumentError, patience_s: float) -> None:
+        """The pauses grow until frames flow again: a connection that opens may still be broken."""
+        lost_s = self._rig.clock()
+        if self._failing is None or self._failing[0] != self._sink.n_frames:
+            self._failing, self._retry_s = (self._sink.n_frames, lost_s), FIRST_RETRY_S
+        while self._rig.clock() - self._failing[1] <= patience_s:
+            self.scanner.activity = ("reconnecting", str(fault))
+            self._wait_without_instrument(self._retry_s)
+            if self._is_over():
+                return
+            self._retry_s = min(2 * self._retry_s, LONGEST_RETRY_S)
             try:
-                self._take_reference("dark")
-            finally:
-                self._rig.block_detector(False)
-        elif not self._told_to_block_beam:
-            self._told_to_block_beam = True
-            text = "There is no shutter. Block the beam by hand, then ask for the dark again."
-            self.scanner.warn(text)
-            self._hold("paused", text)
-        elif self._take_reference("dark", blocked_by_hand=True):
-            self._told_to_block_beam = False
-            self._hold("paused", "The dark is taken. Unblock the beam, then start.")
+                self._rig.connect()
+            except InstrumentError as error:
+                fault = error
+            else:
+                away_s = self._rig.clock() - lost_s
+                text = f"Reconnected after {away_s:.1f} s."
+                self._sink.emit(Note("info", text, {"away_s": away_s}))
+                return
+        raise InstrumentError(f"Gave up reconnecting after {patience_s:g} s. {fault}")
 
-    def _take_background(self) -> None:
-        if self._controls.running and self.programme.progress().particle is not None:
-            self.scanner.warn(
-                "No background was taken, because the plan has the stage on a particle. "
-                "Pause, move to an empty spot, and ask again."
-            )
-            return
-        self.scanner.samples.show_blank(True)
-        try:
-            self._take_reference("background")
-        finally:
-            self.scanner.samples.show_blank(False)
-
-    def _take_reference(
-        self, kind: Literal["dark", "background"], blocked_by_hand: bool = False
-    ) -> bool:
-        n_frames = math.ceil(self.scanner.settings.reference_s / self.scanner.exposure_s)
-        scan = OpenScan(kind, kind)
-        self.scanner.take(scan, min(max(n_frames, 5), 1000))
-        mean = sound_mean(np.concatenate(scan.counts)) if scan.counts else None
-        if scan.recorded is None or mean is None:
-            self.scanner.warn(f"The {kind} is not used: its frames were blank or lost.")
-            return False
-        if blocked_by_hand:
-            from acquisition.runs.lines import measure_lines  # scipy is slow to import
-
-            if measure_lines(mean).snr > LIT_DARK_SNR:
-                self.scanner.warn(
-                    "The dark is not used: it shows spectral lines. Block the beam and ask again."
-                )
-                return False
-        self.scanner.references.add(scan.recorded, mean)
-        return True
+    def _wait_without_instrument(self, wait_s: float) -> None:
+        """A request is not kept for later, when another sample may be under the objective."""
+        until_s = time.monotonic() + wait_s
+        while not self._is_over() and (left_s := until_s - time.monotonic()) > 0:
+            command = self._controls.next_command()
+            if isinstance(command, Request):
+                self._requests.decline(command, "the instrument is not connected")
+            elif command is not None:
+                self._obey(command)
+            else:
+                self._controls.collect(left_s)

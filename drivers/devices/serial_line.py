@@ -20,7 +20,7 @@ class SerialLine:
         self._device, self._url, self._baud = device, port, baud
         self._send_end, self._reply_end = send_end, reply_end
         self.timeout_s = timeout_s
-        self._port: serial.SerialBase | None = None
+        self._port: serial.Serial | None = None
 
     def error(self, what: str) -> InstrumentError:
         return InstrumentError(f"The {self._device} on {self._url} {what}.")

@@ -44,7 +44,10 @@ class Devices:
         self, settings: Settings, stack: ExitStack | None, particles: Sequence[Particle] = ()
     ) -> None:
         self._settings, self._stack = settings, stack
-        self._listed_um = [(p.x_um, p.y_um, p.z_um or 0.0) for p in particles]
+        focus_um = sum(settings.stage.z_um or ()) / 2  # of a simulated sample
+        self._listed_um = [
+            (p.x_um, p.y_um, focus_um if p.z_um is None else p.z_um) for p in particles
+        ]
         self._pace = float(settings.simulator.paced)
         self._stage_twin: PriorTwin | None = None
         self._laser_twin: MatchBoxTwin | None = None
@@ -55,7 +58,8 @@ class Devices:
         wanted = needed or device.port is not None or device.simulate
         if self._stack is None or not (wanted and is_simulated(self._settings, device)):
             return None
-        return self._stack.enter_context(twin)
+        self._stack.enter_context(twin)
+        return twin
 
     def _port(self, device: DeviceSettings, twin: DeviceTwin | None) -> str | None:
         return real_port(self._settings, device) if twin is None else twin.address

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
-from acquisition.devices import Connection, OutOfReach
+from acquisition.devices import Connection, Laser, OutOfReach
 from acquisition.errors import InstrumentError, UserError
 from acquisition.particles.lists import Particle, planned_particles
 from acquisition.runs.laser import GuardedLaser
@@ -15,6 +15,7 @@ from acquisition.runs.scanner import Samples, Scanner
 from acquisition.runs.settings import PLAN_FRAMES_PER_SCAN
 from acquisition.runs.source import InstrumentSource
 from acquisition.source import Source
+from ramanlive.hardware.device_settings import LaserSettings
 from ramanlive.hardware.devices import Devices, check_devices, stage_limits
 from ramanlive.hardware.scenes import build_scene, file_frames
 from ramanlive.hardware.spectrometer import connect_spectrometer
@@ -100,10 +101,7 @@ def _rig(settings: Settings, particles: Sequence[Particle]) -> Iterator[tuple[Ri
             spectrometer,
             stage=stage,
             shutter=shutter,
-            laser=laser_device
-            and GuardedLaser(
-                laser_device, laser.switch_on, laser.power_mw, laser.max_power_mw, laser.warm_up_s
-            ),
+            laser=None if laser_device is None else _guarded(laser_device, laser),
             meter=devices.power_meter(),
             max_power_mw=laser.max_power_mw,
             stall_s=2 * instrument.timeout_s if instrument.timeout_s else STALL_S,
@@ -111,12 +109,19 @@ def _rig(settings: Settings, particles: Sequence[Particle]) -> Iterator[tuple[Ri
         yield rig, bench or Samples()
 
 
+def _guarded(device: Laser, laser: LaserSettings) -> GuardedLaser:
+    return GuardedLaser(
+        device, laser.switch_on, laser.power_mw, laser.max_power_mw, laser.warm_up_s
+    )
+
+
 def _programme(settings: Settings, particles: Sequence[Particle], scanner: Scanner) -> Programme:
     if not particles:
         return Continuous(scanner)
     from acquisition.runs.plan import Plan  # scipy is slow to import
 
-    return Plan(scanner, settings.plan, particles)
+    has_feedback = settings.plan.feedback and settings.tracking.enabled
+    return Plan(scanner, settings.plan.model_copy(update={"feedback": has_feedback}), particles)
 
 
 def _check_folder_stands_alone(settings: Settings) -> None:

@@ -9,6 +9,11 @@ from acquisition.devices import Position
 from simulators.devices.twin import DeviceFault, DeviceTwin
 
 
+def move_time_s(distance_um: float) -> float:
+    """Fits the published 0.16 s for 0.5 mm and 0.66 s for 10 mm."""
+    return 0.02 + 0.2 * math.sqrt(distance_um / 1000)
+
+
 class PriorTwin(DeviceTwin):
     def __init__(
         self,
@@ -70,8 +75,7 @@ class PriorTwin(DeviceTwin):
     def _go(self, goal_um: Position) -> str:
         x, y = (max(-self._travel_um, min(self._travel_um, to_um)) for to_um in goal_um[:2])
         start_um, goal_um = self.position_um, (x, y, goal_um[2])
-        # Fits the measured 0.16 s for 0.5 mm and 0.66 s for 10 mm.
-        duration_s = self._pace * (0.02 + 0.2 * math.sqrt(math.dist(start_um, goal_um) / 1000))
+        duration_s = self._pace * move_time_s(math.dist(start_um, goal_um))
         self._move = (start_um, goal_um, time.monotonic(), duration_s)
         time.sleep(0.02 * self._pace if self._early_reply else duration_s)
         return "R"

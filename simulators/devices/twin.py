@@ -60,6 +60,10 @@ class DeviceTwin:
             with suppress(OSError), self._listener.accept()[0] as client:
                 client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 self._talk(client)
+                # A reset instead of an orderly end would make pyserial leak its socket.
+                client.shutdown(socket.SHUT_WR)
+                while self._await(client) and client.recv(4096):
+                    pass
 
     def _talk(self, client: socket.socket) -> None:
         unread = b""
