@@ -12,8 +12,10 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -26,7 +28,7 @@ Task = TypeVar("Task")
 
 CONNECT_TIMEOUT_S = 10.0
 WORKER_TIMEOUT_S = 300.0  # a cluster that scales on demand may take minutes to start its first
-_MAX_LOCAL_JOBS = 61  # the most that Windows allows in one pool
+_ATTEMPTS = 2  # at a task whose worker dies
 _MAX_TASKS_IN_FLIGHT = 1000
 
 
@@ -42,8 +44,8 @@ def open_executor(
         return _cluster(scheduler)
     if jobs is not None and jobs < 1:
         raise UserError(f"--jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
-    jobs = min(jobs or available_cores(), _MAX_LOCAL_JOBS)
-    return _this_process() if jobs == 1 else _local_processes(jobs)
+    jobs = jobs or available_cores()
+    return _this_process() if jobs == 1 else _LocalProcesses(jobs)
 
 
 def finished(
@@ -91,17 +93,43 @@ def _this_process() -> Iterator[Executor]:
         yield _AtOnce()
 
 
-@contextmanager
-def _local_processes(jobs: int) -> Iterator[Executor]:
-    context = multiprocessing.get_context("spawn")
-    lifeline, held_end = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(jobs, context, _start_worker, (lifeline,))
-    with lifeline, held_end, pool:
-        try:
-            yield pool
-        except BaseException:
-            held_end.close()
-            raise
+class _LocalProcesses(ThreadPoolExecutor):
+    """Each thread minds a process of its own, so one that dies costs no other's task."""
+
+    def __init__(self, jobs: int) -> None:
+        super().__init__(jobs)
+        self._context = multiprocessing.get_context("spawn")
+        self._lifeline, self._held_end = self._context.Pipe(duplex=False)
+        self._pools: dict[int, ProcessPoolExecutor] = {}
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        return super().submit(self._run, partial(fn, *args, **kwargs))
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        with self._lifeline, self._held_end:
+            if error_type is not None:
+                self._held_end.close()
+            self.shutdown(cancel_futures=error_type is not None)
+            for pool in self._pools.values():
+                pool.shutdown()
+
+    def _run(self, work: Callable[[], T]) -> T:
+        thread = threading.get_ident()
+        for _ in range(_ATTEMPTS):
+            if self._held_end.closed:
+                break
+            if thread not in self._pools:
+                self._pools[thread] = ProcessPoolExecutor(
+                    1, self._context, _start_worker, (self._lifeline,)
+                )
+            try:
+                return self._pools[thread].submit(work).result()
+            except BrokenProcessPool:
+                self._pools.pop(thread).shutdown()
+        raise UserError(
+            "The worker process died each time it tried. If memory is short, give a smaller "
+            '--jobs. A script needs its work under `if __name__ == "__main__":`.'
+        )
 
 
 def _start_worker(lifeline: Any) -> None:

@@ -1,0 +1,113 @@
+"""Where each input's results go. No input's take the place of another's, or of an input."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from acquisition.errors import UserError
+from acquisition.recording import is_recording
+from ramanlive.batch.tables import ALWAYS_WRITTEN, WRITTEN_IF_ANY, replacing
+
+REPORT_FILE = "report.html"
+CONFIGURATIONS_FILE = "configurations.csv"
+MODES_FILE = "mode_correlations.csv"
+FIGURES_FOLDER = "figures"
+RECORD_FILE = "analysis.json"  # whose results these are, and how they were made
+PARTS_FOLDER = ".resume"
+_SHARED = (REPORT_FILE, CONFIGURATIONS_FILE, MODES_FILE, FIGURES_FOLDER)
+_WRITTEN = (*_SHARED, *(f"{table}.csv" for table in (*ALWAYS_WRITTEN, *WRITTEN_IF_ANY, "scans")))
+
+
+def files_of(path: Path) -> list[Path]:
+    """The files that make up an input, which may be a folder. None if it is missing."""
+    return [
+        file for file in (sorted(path.iterdir()) if path.is_dir() else [path]) if file.is_file()
+    ]
+
+
+def prepare(out: Path, read: Iterable[Path]) -> None:
+    """Make the output folder, unless what goes into it would alter a path that is `read`."""
+    for path in read:
+        if path == out or (path.parent == out and path.name.casefold() in _WRITTEN):
+            raise UserError(f"Results in {out} would alter {path}. Give --out another folder.")
+    if is_recording(out):
+        raise UserError(f"{out} is a recording. Give --out another folder.")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot make {out}: {error.strerror}. Give --out a folder.") from error
+
+
+def assign_folders(inputs: Sequence[Path], out: Path) -> list[Path]:
+    """The stem if it is free, or else a longer name. An input keeps its folder on later runs."""
+    owners = {entry.name: _owner(entry) for entry in out.iterdir()}
+    kept = {owner: name for name, owner in owners.items() if owner is not None}
+    inputs_and_homes = {*inputs, *(path.parent for path in inputs)}
+    # Compared without case, as Windows and macOS do.
+    taken = {
+        name.casefold()
+        for name, owner in owners.items()
+        if owner or out / name in inputs_and_homes or _is_not_for_results(out / name)
+    } | set(_SHARED)
+    newcomers = [path for path in inputs if str(path) not in kept]
+    n_wanting = Counter(name.casefold() for path in newcomers for name in set(_telling_names(path)))
+    for path in newcomers:
+        own = (name for name in _telling_names(path) if n_wanting[name.casefold()] == 1)
+        name = next(name for name in _then_numbered(own, path) if name.casefold() not in taken)
+        taken.add(name.casefold())
+        kept[str(path)] = name
+    return [out / kept[str(path)] for path in inputs]
+
+
+def claim(folder: Path, path: Path) -> None:
+    (folder / PARTS_FOLDER).mkdir(parents=True, exist_ok=True)
+    if _owner(folder) is None:
+        write_record(folder, {"input": str(path)})
+
+
+def release(folder: Path) -> None:
+    """Remove the folder of an input that has never given a result."""
+    with suppress(OSError):
+        if {entry.name for entry in folder.iterdir()} == {PARTS_FOLDER, RECORD_FILE}:
+            (folder / PARTS_FOLDER).rmdir()
+            (folder / RECORD_FILE).unlink()
+            folder.rmdir()
+
+
+def write_record(folder: Path, record: dict[str, Any]) -> None:
+    with replacing(folder / RECORD_FILE) as draft:
+        draft.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+
+
+def remove_stale(folder: Path, current: Iterable[Path]) -> None:
+    """Remove the parts and tables that an earlier run made and this one did not."""
+    tables = (folder / f"{table}.csv" for table in WRITTEN_IF_ANY)
+    for path in {*(folder / PARTS_FOLDER).iterdir(), *tables} - set(current):
+        path.unlink(missing_ok=True)
+
+
+def _telling_names(path: Path) -> list[str]:
+    stem = path.name if path.is_dir() else path.stem
+    stem = stem.rstrip(". ") or "results"  # Windows drops these from a folder's name
+    kind = "results" if path.is_dir() else path.suffix[1:] or "results"
+    return [stem, f"{stem}_{kind}", f"{path.parent.name}_{stem}"]
+
+
+def _then_numbered(names: Iterable[str], path: Path) -> Iterator[str]:
+    yield from names
+    yield from (f"{_telling_names(path)[0]}_{number}" for number in count(1))
+
+
+def _is_not_for_results(entry: Path) -> bool:
+    return not entry.is_dir() or is_recording(entry)
+
+
+def _owner(folder: Path) -> str | None:
+    try:
+        return str(json.loads((folder / RECORD_FILE).read_bytes())["input"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

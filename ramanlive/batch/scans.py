@@ -1,0 +1,76 @@
+"""Feeding stored scans to the analysis."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, TypeAlias
+
+from acquisition.items import Frames, Label
+from acquisition.stored import StoredScan
+from inference.pipeline import Pipeline
+from inference.results import Results
+from inference.settings import AnalysisSettings
+from ramanlive.batch.folding import ScanFolder
+from ramanlive.batch.part import PartWriter
+from ramanlive.batch.waterfall import Waterfall, WaterfallSampler
+
+Advance: TypeAlias = Callable[[int], None]  # told how many more frames are done
+
+_LONG_SCAN_FRAMES = 20_000  # too slow to analyse a second time for the sake of a picture
+
+
+def analyse_scans(
+    scans: Sequence[StoredScan],
+    settings: AnalysisSettings,
+    file: IO[bytes],
+    first_scan: int,
+    first_frame: int,
+    waterfalls: bool | None = False,
+    advance: Advance | None = None,
+) -> None:
+    """Write the results of consecutive scans as one part.
+
+    If `waterfalls` is None, only long scans keep one.
+    """
+    shortest = {True: 1, None: _LONG_SCAN_FRAMES, False: float("inf")}[waterfalls]
+    pipeline = Pipeline(settings, keep_residual=any(s.n_frames >= shortest for s in scans))
+    with PartWriter(file) as part:
+        for number, stored in enumerate(scans, first_scan):
+            folder = ScanFolder(part, number, stored.scan, first_frame)
+            sampler = _sampler(stored) if stored.n_frames >= shortest else None
+            for frames, results in _results(pipeline, stored, first_frame):
+                if frames is not None:
+                    folder.locate(frames.coordinates)
+                    if sampler:
+                        sampler.add(frames, results)
+                    if advance:
+                        advance(len(frames))
+                folder.add(results)
+            folder.finish(sampler.waterfall() if sampler else None)
+            first_frame += stored.n_frames
+
+
+def make_waterfall(stored: StoredScan, settings: AnalysisSettings) -> Waterfall:
+    """For a scan that kept none."""
+    sampler = _sampler(stored)
+    for frames, results in _results(Pipeline(AnalysisSettings(tracking=settings.tracking)), stored):
+        if frames is not None:
+            sampler.add(frames, results)
+    return sampler.waterfall()
+
+
+def _sampler(stored: StoredScan) -> WaterfallSampler:
+    return WaterfallSampler(stored.scan.best_axis, stored.n_frames)
+
+
+def _results(
+    pipeline: Pipeline, stored: StoredScan, first_frame: int = 0
+) -> Iterator[tuple[Frames | None, Results]]:
+    pipeline.start(stored.scan, first_frame)
+    said: list[str] = []
+    for item in stored.items():
+        if isinstance(item, Label):
+            said += pipeline.learn(item)
+        elif isinstance(item, Frames) and len(item):
+            yield item, pipeline.process(item)
+    last = pipeline.finish()
+    last.notices.extend(said)
+    yield None, last

@@ -1,0 +1,74 @@
+"""The results that were stored live, as the same tables that `analyze` makes."""
+
+import io
+import tempfile
+from pathlib import Path
+from typing import IO
+
+from acquisition.errors import UserError
+from acquisition.items import Frames, Scan
+from acquisition.recording import is_recording, open_recording, read_frames
+from inference.results import Results
+from ramanlive.batch.analysed import Analysed
+from ramanlive.batch.folding import ScanFolder
+from ramanlive.batch.part import Part, PartWriter
+from ramanlive.batch.tables import Tables
+from ramanlive.batch.waterfall import Waterfall
+from ramanlive.service.feeds import read_results
+
+
+def export_results(recording: Path, out_dir: Path) -> list[Path]:
+    """Write a recording's results as CSV files in `out_dir`, and return their paths."""
+    _require_recording(recording)
+    try:
+        out_dir.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot make {out_dir}: {error.strerror}. Name a folder.") from error
+    # Not the system's temporary folder, which may be held in memory.
+    with tempfile.TemporaryDirectory(prefix=".", dir=out_dir) as scratch:
+        path = Path(scratch, "results")
+        with path.open("wb") as file:
+            _fold(recording, file)
+        return Tables([Part(path)]).write_csv(out_dir)
+
+
+def stored_analysis(recording: Path) -> Analysed:
+    """The same, in memory."""
+    from ramanlive.batch.method import Choices
+
+    _require_recording(recording)
+    part, settings = io.BytesIO(), Choices().method(recording).settings
+    _fold(recording, part)
+
+    def redraw(scan: int) -> Waterfall:
+        from ramanlive.batch.scans import make_waterfall
+
+        return make_waterfall(open_recording(recording).scans[scan], settings)
+
+    return Analysed(recording.name, Tables([Part(part.getvalue())]), settings, [], redraw)
+
+
+def _require_recording(path: Path) -> None:
+    if not is_recording(path):
+        raise UserError(
+            f"{path} is not a recording, so it holds no results. Run `ramanlive analyze` on it."
+        )
+
+
+def _fold(recording: Path, file: IO[bytes]) -> None:
+    """Write one part with all that has been analysed so far."""
+    with read_results(recording) as stored, read_frames(recording) as raw, PartWriter(file) as part:
+        n_entries = stored.extent().n_entries
+        starts = list(stored.entries(kinds=["scan"], stop=n_entries))
+        for start, following in zip(starts, [*starts[1:], None], strict=False):
+            assert isinstance(start.item, Scan)
+            folder = ScanFolder(part, start.scan, start.item, start.frame)
+            if start.item.coordinate_names:
+                for block in raw.entries(start.frame, following and following.frame, ["frames"]):
+                    assert isinstance(block.item, Frames)
+                    folder.locate(block.item.coordinates)
+            stop = following.number if following else n_entries
+            for entry in stored.entries(start=start.number, stop=stop, light=True):
+                if isinstance(entry.item, Results):
+                    folder.add(entry.item)
+            folder.finish()

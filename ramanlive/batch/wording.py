@@ -1,0 +1,26 @@
+"""Short sentences about many files and scans."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+_MOST_NAMED = 3
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def by_subject(messages: Mapping[Any, Iterable[str]], unnamed_if_all: bool = False) -> list[str]:
+    """Each message once, after the files or scans that it is about, unless it names them itself."""
+    subjects: dict[str, list[str]] = {}
+    for subject, said in messages.items():
+        for message in said:
+            subjects.setdefault(message, []).append(str(subject))
+    lines = []
+    for message, names in subjects.items():
+        if (unnamed_if_all and len(names) == len(messages)) or all(n in message for n in names):
+            lines.append(message)
+        else:
+            more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+            lines.append(f"{', '.join(names[:_MOST_NAMED])}{more}: {message}")
+    return lines

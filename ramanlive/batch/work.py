@@ -1,0 +1,137 @@
+"""What a worker does: split one input into tasks, and analyse a task's scans into a part.
+
+The analysis is imported on first use, so that a process which only hands out work stays small.
+"""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from acquisition.errors import UserError
+from acquisition.formats.reader import open_file
+from acquisition.recording import is_recording, read_frames
+from acquisition.stored import SpectraFile
+from ramanlive.batch.folders import PARTS_FOLDER, claim, files_of
+from ramanlive.batch.method import Method
+from ramanlive.batch.part import Part
+from ramanlive.batch.tables import replacing
+from ramanlive.batch.waterfall import MAX_SCANS_SHOWN, Waterfall
+
+_FEWEST_FRAMES_IN_TASK = 100  # single spectra are not worth a task each
+_SHORT_FILE_FRAMES = 20_000
+
+
+@dataclass(frozen=True)
+class Job:
+    """One input. All paths are absolute."""
+
+    path: Path
+    folder: Path
+    method: Method = field(compare=False)
+    n_reported_inputs: int  # 0 if there is to be no report
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)  # a cluster outlives a run
+
+
+@dataclass(frozen=True)
+class Task:
+    job: Job
+    scans: range
+    first_frame: int
+    n_frames: int
+    part: Path
+    waterfalls: bool | None
+    is_done: bool
+
+
+@dataclass(frozen=True)
+class Survey:
+    tasks: list[Task]
+    n_resumed_scans: int
+    notices: list[str]
+    method: dict[str, Any]
+
+
+def survey(job: Job) -> Survey:
+    """Split the input, and see what is done. A short one is analysed now, while it is open."""
+    if not job.folder.parent.is_dir():
+        raise UserError(
+            f"A worker cannot see {job.folder.parent}. Give --out a folder that every worker "
+            "reaches by the same path."
+        )
+    identity, n_labels = _identity(job.path), _n_labels_to_learn(job)
+    file, method = _opened(job), job.method.describe()
+    fingerprint = hashlib.sha256(json.dumps([identity, n_labels, method]).encode()).hexdigest()[:16]
+    is_shown_whole = job.n_reported_inputs * len(file.scans) <= MAX_SCANS_SHOWN
+    waterfalls = (is_shown_whole or None) if job.n_reported_inputs else False
+    tasks, first_frame = [], 0
+    # What a model learns from a label lasts into later scans.
+    for scans in [range(len(file.scans))] if n_labels else _split(file):
+        n_frames = sum(file.scans[number].n_frames for number in scans)
+        part = job.folder / PARTS_FOLDER / f"{fingerprint}-{scans.start}-{scans.stop}-{n_frames}"
+        is_done = Part(part).is_sound()
+        tasks.append(Task(job, scans, first_frame, n_frames, part, waterfalls, is_done))
+        first_frame += n_frames
+    n_resumed = sum(len(task.scans) for task in tasks if task.is_done)
+    claim(job.folder, job.path)
+    if len(tasks) == 1 and not tasks[0].is_done and file.n_frames <= _SHORT_FILE_FRAMES:
+        analyse(tasks[0])
+        tasks = [replace(tasks[0], is_done=True)]
+    return Survey(tasks, n_resumed, [*file.notices, *job.method.notices], method)
+
+
+def analyse(task: Task, advance: Callable[[int], None] | None = None) -> None:
+    from ramanlive.batch.scans import analyse_scans
+
+    # A cluster may run a task twice, so each attempt has a draft of its own.
+    with replacing(task.part, uuid.uuid4().hex[:8]) as draft, draft.open("wb") as file:
+        analyse_scans(
+            _opened(task.job).scans[task.scans.start : task.scans.stop],
+            task.job.method.settings,
+            file,
+            first_scan=task.scans.start,
+            first_frame=task.first_frame,
+            waterfalls=task.waterfalls,
+            advance=advance,
+        )
+
+
+def redraw(job: Job, scan: int) -> Waterfall:
+    from ramanlive.batch.scans import make_waterfall
+
+    return make_waterfall(_opened(job).scans[scan], job.method.settings)
+
+
+@lru_cache(maxsize=1)
+def _opened(job: Job) -> SpectraFile:
+    """Listing a night's scans takes longer than analysing one of them."""
+    return open_file(job.path, job.method.reading)
+
+
+def _identity(path: Path) -> object:
+    """Changes when the input does."""
+    if is_recording(path):  # it only ever grows, so its finished scans stay as they are
+        with read_frames(path) as journal:
+            return journal.run_id
+    states = {file.name: file.stat() for file in files_of(path)}
+    return {name: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in states.items()}
+
+
+def _n_labels_to_learn(job: Job) -> int:
+    if not is_recording(job.path) or not any(model.learn for model in job.method.settings.models):
+        return 0
+    with read_frames(job.path) as journal:
+        return sum(1 for _ in journal.entries(kinds=["label"]))
+
+
+def _split(file: SpectraFile) -> Iterator[range]:
+    first = n_frames = 0
+    for stop, stored in enumerate(file.scans, 1):
+        n_frames += stored.n_frames
+        if n_frames >= _FEWEST_FRAMES_IN_TASK or stop == len(file.scans):
+            yield range(first, stop)
+            first, n_frames = stop, 0

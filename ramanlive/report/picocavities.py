@@ -1,0 +1,264 @@
+"""report.html: what `analyze` found, from the whole archive down to one event."""
+
+import math
+import time
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from acquisition.axis import COLUMN_SUFFIX
+from acquisition.errors import UserError
+from acquisition.export.csv import write_csv
+from inference.configurations.prototypes import NONE
+from inference.correlation.matrix import CorrelationMatrix
+from inference.correlation.modes import read_modes
+from inference.correlation.results import LABELS
+from ramanlive.batch import events, folders
+from ramanlive.batch.analysed import Analysed
+from ramanlive.batch.events import InputScan, Kinetics
+from ramanlive.batch.tables import replacing
+from ramanlive.batch.waterfall import MAX_SCANS_SHOWN
+from ramanlive.batch.wording import by_subject, counted
+from ramanlive.report.page import FigureFiles, Page
+from ramanlive.report.plots import archive
+from ramanlive.report.plots.event import EVENT_SIZE_IN, best_event, draw_event
+from ramanlive.report.plots.parts import UNIT_TEXT
+from ramanlive.report.plots.scan import draw_scan, scan_size_in
+
+_MOST_NOTICES = 12
+_MOST_ROWS = 200
+
+
+def write_report(
+    inputs: Sequence[Analysed],
+    out: Path,
+    errors: Sequence[str] = (),
+    figures: Literal["svg", "png"] | None = None,
+) -> Path:
+    """Also writes the tables that belong to all inputs together."""
+    scans = events.scans_of(inputs)
+    tracked = events.tracked(scans)
+    names = (
+        ", ".join(each.name for each in inputs) if len(inputs) <= 3 else f"{len(inputs):,} files"
+    )
+    page = Page(
+        "Picocavity analysis" if tracked else "Raman analysis",
+        f"{names} · {time.strftime('%Y-%m-%d %H:%M')} · version {version('ramanlive')}",
+        FigureFiles(out / folders.FIGURES_FOLDER, figures) if figures else None,
+    )
+    kinetics = events.kinetics(tracked) if tracked else None
+    page.numbers(_headline(scans, kinetics))
+    notices = by_subject({each.name: each.notices for each in inputs}, unnamed_if_all=True)
+    notices = [*(f"Left out: {error}" for error in errors), *notices]
+    for notice in notices[:_MOST_NOTICES]:
+        page.notice(notice)
+    if len(notices) > _MOST_NOTICES:
+        page.notice(f"{len(notices) - _MOST_NOTICES:,} more are in each folder's analysis.json.")
+
+    if (out / folders.REPORT_FILE).exists():  # its tables go with it
+        for table in (folders.CONFIGURATIONS_FILE, folders.MODES_FILE):
+            (out / table).unlink(missing_ok=True)
+    ranked = sorted(scans, key=lambda scan: scan.results.interest, reverse=True)
+    _add_scans(page, scans, ranked)
+    if kinetics and len(kinetics.lifetimes):
+        _add_kinetics(page, kinetics, tracked)
+        alike = events.in_commonest_unit(tracked)
+        if len(alike) < len(tracked):
+            page.notice(
+                f"The next two sections use only the axes in {alike[0].axis.unit}, and leave out "
+                f"{counted(len(tracked) - len(alike), 'scan')} in other units."
+            )
+        _add_configurations(page, alike, out)
+        _add_correlations(page, alike, out)
+        _add_event(page, tracked)
+    elif tracked:
+        page.text("No event was found, so there are no lifetimes, configurations or correlations.")
+    with replacing(out / folders.REPORT_FILE) as draft:
+        page.write(draft)
+    return out / folders.REPORT_FILE
+
+
+def _headline(scans: Sequence[InputScan], kinetics: Kinetics | None) -> dict[str, str]:
+    summaries = [scan.results.summary for scan in scans]
+    numbers = {"Scans": f"{len(scans):,}", "Frames": f"{sum(s.n_frames for s in summaries):,}"}
+    if kinetics is None:
+        return numbers
+    numbers["Events"] = f"{len(kinetics.lifetimes):,}"
+    numbers["Tracks"] = f"{sum(summary.n_tracks for summary in summaries):,}"
+    if not math.isnan(median := kinetics.median_lifetime()):
+        numbers["Median lifetime"] = f"{_brief(median)} {'s' if kinetics.in_seconds else 'frames'}"
+    if kinetics.observed:
+        rate, _, per = _formation_rate(kinetics)
+        numbers[f"Formed per {per}"] = _brief(rate)
+    return numbers
+
+
+def _formation_rate(kinetics: Kinetics) -> tuple[float, float, str]:
+    """The rate, its standard error if events are independent, and what it is per."""
+    span, per = (60, "minute") if kinetics.in_seconds else (1000, "1,000 frames")
+    n_formed, n_spans = len(kinetics.formed_at), kinetics.observed / span
+    return n_formed / n_spans, math.sqrt(n_formed) / n_spans, per
+
+
+def _brief(value: float, digits: int = 3) -> str:
+    return f"{float(f'{value:.{digits}g}'):,g}"
+
+
+def _add_scans(page: Page, scans: Sequence[InputScan], ranked: Sequence[InputScan]) -> None:
+    page.heading("Scans")
+    if len(scans) > MAX_SCANS_SHOWN:
+        listed = f" The table lists the first {_MOST_ROWS}." * (len(scans) > _MOST_ROWS)
+        page.text(f"The {MAX_SCANS_SHOWN} scans with most events are drawn.{listed}")
+        scans = ranked
+    if len(scans) > 1:
+        page.table(
+            ["Scan", "Kind", "Frames", "Flagged frames", "Events", "Tracks"],
+            [
+                (scan.title, s.kind, s.n_frames, s.n_flagged, s.n_events, s.n_tracks)
+                for scan, s in ((scan, scan.results.summary) for scan in scans[:_MOST_ROWS])
+            ],
+        )
+    for scan in scans[:MAX_SCANS_SHOWN]:
+        summary = scan.results.summary
+        if not summary.n_frames:
+            continue
+        waterfall = scan.analysed.waterfall(scan.results)
+        caption = counted(summary.n_frames, "frame")
+        if waterfall.stride > 1:
+            caption += f", of which one in {waterfall.stride:,} is drawn"
+        if summary.tracked_axis is not None:
+            caption += (
+                f"; {counted(summary.n_events, 'event')}, {counted(summary.n_tracks, 'track')}"
+            )
+        if summary.n_flagged:
+            caption += f"; {summary.n_flagged:,} flagged as saturated, constant or not finite"
+        page.subheading(scan.title)
+        name = f"{scan.analysed.name}_scan_{summary.scan}"
+        with page.figure(name, f"{caption}.", scan_size_in(scan.results), "none") as figure:
+            draw_scan(figure, scan.results, waterfall)
+
+
+def _add_kinetics(page: Page, kinetics: Kinetics, scans: Sequence[InputScan]) -> None:
+    page.heading("Lifetimes and formation")
+    rate, error, per = _formation_rate(kinetics)
+    n_active = sum(scan.results.summary.n_events > 0 for scan in scans)
+    text = f"{counted(len(kinetics.formed_at), 'event')} formed under observation"
+    if rate:
+        text += f": {_brief(rate)} ± {_brief(error, 2)} per {per} (Poisson standard error)"
+    if len(scans) > 1:
+        text += f". Events occur in {n_active:,} of {len(scans):,} scans"
+    page.text(f"{text}.")
+    caption = (
+        "An event that is alive at either end of its scan lasted at least as long as shown, and "
+        "the median (Kaplan-Meier) allows for that. Scans are laid end to end on the right."
+    )
+    with page.figure("lifetimes", caption, archive.KINETICS_SIZE_IN, "none") as figure:
+        archive.draw_kinetics(figure, kinetics)
+
+
+def _add_configurations(page: Page, scans: Sequence[InputScan], out: Path) -> None:
+    if not (found := events.configurations(scans)):
+        return
+    if found.saved_in:
+        text = f"Each event has the nearest of the prototypes in {found.saved_in.name}."
+    else:
+        text = (
+            "Events were clustered by their mean spectrum into "
+            f"{counted(len(found), 'configuration')}, after flicker was merged."
+        )
+    page.heading("Configurations")
+    n_unlike = int(found.counts()[-1])
+    unlike = f" None is like {counted(n_unlike, 'event')}." * (n_unlike > 0)
+    page.text(f"{text}{unlike} {folders.CONFIGURATIONS_FILE} lists every event's.")
+    rows = sorted(
+        (scan.analysed.name, scan.results.summary.scan, event, None if label == NONE else label)
+        for (scan, event), label in found.labels.items()
+    )
+    with replacing(out / folders.CONFIGURATIONS_FILE) as draft:
+        write_csv(draft, ["input", "scan", "event", "configuration"], rows)
+    caption = "Each configuration's mean spectrum less the background, scaled to its highest line."
+    size_in = archive.configurations_size_in(found)
+    with page.figure("configurations", caption, size_in, "none") as figure:
+        archive.draw_configurations(figure, found)
+
+
+def _add_correlations(page: Page, scans: Sequence[InputScan], out: Path) -> None:
+    page.heading("Correlations")
+    matrix, unit = events.correlation_matrix(scans), scans[0].axis.unit
+    totals = np.triu(matrix.counts.transpose(2, 0, 1)).sum(axis=(1, 2)).tolist()
+    if not sum(totals):
+        page.text("No two tracks were labelled: few shared enough frames, or labelling was off.")
+        return
+    shares = ", ".join(f"{n:,} {label}" for n, label in zip(totals, LABELS, strict=True))
+    page.text(f"Pairs of tracks in one event: {shares}. A change of sign counts as a new pair.")
+    modes = next(filter(None, (s.analysed.settings.correlation.modes for s in scans)), None)
+    caption = "The mean sign of the pairs at each two positions. A larger dot holds more pairs."
+    with page.figure("correlations", caption, archive.MATRIX_SIZE_IN, "none") as figure:
+        archive.draw_matrix(figure, matrix, unit)
+    if modes:
+        _add_modes(page, scans, modes, out)
+
+
+def _add_modes(page: Page, scans: Sequence[InputScan], modes: Path, out: Path) -> None:
+    try:
+        matrix = events.correlation_matrix(scans, read_modes(modes))
+    except UserError as error:  # such as a recording's table, on another machine
+        page.notice(f"The matrix is not collapsed onto modes. {error}")
+        return
+    _write_modes(out / folders.MODES_FILE, matrix)
+    caption = (
+        f"Collapsed onto the modes in {modes.name}, with the number of pairs. "
+        f"Outside them: {counted(matrix.n_outside, 'pair')}."
+    )
+    with page.figure("modes", caption, archive.MATRIX_SIZE_IN, "none") as figure:
+        archive.draw_modes(figure, matrix)
+
+
+def _write_modes(path: Path, matrix: CorrelationMatrix) -> None:
+    names, sign = [mode.name for mode in matrix.ranges], matrix.mean_sign
+    rows = (
+        (names[a], names[b], *matrix.counts[a, b], round(sign[a, b], 4))
+        for a, b in np.argwhere(np.triu(matrix.n_pairs))
+    )
+    with replacing(path) as draft:
+        write_csv(draft, ["mode_a", "mode_b", *(f"n_{n}" for n in LABELS), "mean_sign"], rows)
+
+
+def _add_event(page: Page, scans: Sequence[InputScan]) -> None:
+    if not (best := best_event(scans)):
+        return
+    scan, path = best
+    page.heading("One event")
+    page.text(
+        f"Event {path.event} of {scan.title}, in the {len(path.times):,} frames that its "
+        f"{'three' if len(path.tracks) == 3 else 'two'} strongest lines share."
+    )
+    caption = (
+        "Correlated lines follow a rising diagonal, and anticorrelated ones a falling one. "
+        "Dots are coloured by time."
+    )
+    with page.figure("event", caption, EVENT_SIZE_IN, "none") as figure:
+        draw_event(figure, path)
+    suffix, unit = COLUMN_SUFFIX[path.unit], UNIT_TEXT[path.unit]
+    headings = {
+        "track_a": "Track A",
+        f"position_a_{suffix}": f"at ({unit})",
+        "track_b": "Track B",
+        f"position_b_{suffix}": f"at ({unit})",
+        "first_frame": "First frame",
+        "last_frame": "Last frame",
+        "label": "Label",
+        "confidence": "Confidence",
+    }
+    rows = [
+        [pairs[column][row].item() for column in headings]
+        for pairs in scan.results.chunks("correlations")
+        for row in np.flatnonzero(
+            np.isin(pairs["track_a"], path.tracks) & np.isin(pairs["track_b"], path.tracks)
+        )
+    ]
+    if rows:
+        page.table(list(headings.values()), rows[:_MOST_ROWS])

@@ -1,0 +1,137 @@
+"""One event: its lines' positions against time, against each other, and in three dimensions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from acquisition.arrays import Array
+from acquisition.axis import COLUMN_SUFFIX, XUnit
+from ramanlive.batch.columns import joined, picked
+from ramanlive.batch.events import InputScan, longest_events
+from ramanlive.batch.tables import ScanResults
+from ramanlive.report.plots.parts import UNIT_TEXT, add_colour_bar, box, is_clock
+from ramanlive.report.style import MUTED
+
+EVENT_SIZE_IN = (11.0, 3.9)
+MOST_FRAMES = 3000
+_FEWEST_SHARED_FRAMES = 5
+_MOST_EVENTS_TRIED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """Two or three tracks of one event, in the frames in which all were seen."""
+
+    event: int
+    tracks: list[int]
+    positions: Array  # (frames, tracks)
+    times: Array  # (frames,)
+    time_label: str
+    unit: XUnit
+
+
+def trajectory(
+    scan: ScanResults, event: int, tracks: Sequence[int] | None = None
+) -> Trajectory | None:
+    """Of `tracks`, or else of the strongest that share most frames. None if no two do."""
+    chunks = []
+    for rows in scan.chunks("tracks"):
+        chunks.append(picked(rows, rows["event"] == event))
+        if sum(len(np.unique(chunk["frame"])) for chunk in chunks) >= MOST_FRAMES:
+            break
+    if not any(len(chunk["frame"]) for chunk in chunks):
+        return None
+    peaks = joined(chunks)
+    frames, first, row = np.unique(peaks["frame_in_scan"], return_index=True, return_inverse=True)
+    peaks, row = picked(peaks, row < MOST_FRAMES), row[row < MOST_FRAMES]
+    numbers, column = np.unique(peaks["track"], return_inverse=True)
+    positions, snr = np.full((2, min(len(frames), MOST_FRAMES), len(numbers)), np.nan)
+    positions[row, column] = peaks[f"position_{COLUMN_SUFFIX[scan.summary.unit]}"]
+    snr[row, column] = peaks["snr"]
+
+    if tracks is None:
+        chosen = sorted(_strongest_together(snr), key=lambda i: np.nanmean(positions[:, i]))
+    else:
+        chosen = [numbers.tolist().index(track) for track in tracks if track in numbers]
+    shared = np.flatnonzero(np.isfinite(positions[:, chosen]).all(axis=1))
+    if len(chosen) < max(2, len(tracks or [])) or len(shared) < _FEWEST_SHARED_FRAMES:
+        return None
+    time_s = peaks["time_s"][first[shared]]
+    times, label = (time_s, "Time (s)") if is_clock(time_s) else (frames[shared], "Frame in scan")
+    return Trajectory(
+        event,
+        numbers[chosen].tolist(),
+        positions[shared][:, chosen],
+        times,
+        label,
+        scan.summary.unit,
+    )
+
+
+def best_event(scans: Sequence[InputScan]) -> tuple[InputScan, Trajectory] | None:
+    """A long event whose strongest lines are often seen together."""
+    tried = (
+        (scan, path)
+        for scan, event in longest_events(scans, _MOST_EVENTS_TRIED)
+        if (path := trajectory(scan.results, event))
+    )
+    return max(tried, key=lambda each: each[1].positions.shape[::-1], default=None)
+
+
+def _strongest_together(snr: Array) -> list[int]:
+    chosen: list[int] = []
+    together = np.ones(len(snr), bool)
+    while len(chosen) < 3:
+        worth = np.nansum(np.sqrt(np.abs(snr[together])), axis=0)
+        worth[chosen] = -1
+        best = int(worth.argmax())
+        together &= np.isfinite(snr[:, best])
+        if best in chosen or together.sum() < _FEWEST_SHARED_FRAMES:
+            break
+        chosen.append(best)
+    return chosen
+
+
+def draw_event(figure: Figure, path: Trajectory) -> None:
+    unit, positions = UNIT_TEXT[path.unit], path.positions
+    names = [f"Track {track} ({unit})" for track in path.tracks]
+    dots: dict[str, Any] = {"c": path.times, "cmap": "viridis", "s": 11, "linewidths": 0}
+    thread: dict[str, Any] = {"color": MUTED, "linewidth": 0.4, "alpha": 0.4, "zorder": 0}
+
+    wander = figure.add_axes(box(figure, 0.65, 0.55, 2.5, 3.0), title="Wander")
+    for track, position in zip(path.tracks, positions.T, strict=True):
+        label = f"{track}: {position.mean():.5g}"
+        wander.plot(path.times, position - position.mean(), linewidth=0.8, label=label)
+    wander.set(xlabel=path.time_label, ylabel=f"From the mean position ({unit})", ymargin=0.2)
+    wander.legend(
+        loc="upper left",
+        ncols=3,
+        fontsize=7,
+        handlelength=0.8,
+        columnspacing=0.7,
+        handletextpad=0.3,
+    )
+
+    plane = figure.add_axes(box(figure, 4.0, 0.55, 2.5, 3.0), title="Position against position")
+    plane.plot(*positions.T[:2], **thread)
+    colours = plane.scatter(*positions.T[:2], **dots)
+    plane.set(xlabel=names[0], ylabel=names[1])
+    add_colour_bar(plane, colours, path.time_label)
+    ticked = [wander.xaxis, plane.xaxis, plane.yaxis]
+
+    if len(path.tracks) == 3:
+        space: Any = figure.add_axes(box(figure, 7.3, 0.3, 3.25, 3.25), projection="3d")
+        space.plot(*positions.T, **thread)
+        space.scatter(*positions.T, depthshade=False, **dots)
+        space.set(title="Trajectory", xlabel=names[0], ylabel=names[1], zlabel=names[2])
+        space.tick_params(labelsize=7, pad=0)
+        for axis in (space.xaxis, space.yaxis, space.zaxis):
+            axis.set_pane_color((0.97, 0.975, 0.985))
+            axis.label.set_size(8)
+            ticked.append(axis)
+    for axis in ticked:
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
