@@ -3,12 +3,13 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from ramanlive.monitor.run.pulse import Pulse
 from ramanlive.monitor.run.watch import Watch
 from ramanlive.service.status import AcquisitionStatus
 
-_START_UP_S = 120.0  # the first start compiles the analysis
+_START_UP_S = 60.0
 _STALL_MARGIN_S = 3.0
 _STALL_INTERVALS = 3
 _ANALYSIS_STUCK_S = 10.0
@@ -53,7 +54,7 @@ def analysis_is_stuck(watch: Watch) -> bool:
 
 
 def _of_processes(watch: Watch) -> Iterator[Alert]:
-    processes = [
+    processes: list[tuple[Pulse[Any], str, str]] = [
         (watch.acquisition, "Acquisition", "No frames are being recorded."),
         (watch.processor, "Analysis", "Frames are still recorded, and will be analysed later."),
     ]
@@ -63,7 +64,7 @@ def _of_processes(watch: Watch) -> Iterator[Alert]:
             continue
         if watch.context.finished:
             yield Alert("warning", "Part of the recording cannot be read", pulse.fault)
-        elif pulse.status is None and silent_s < _START_UP_S:
+        elif silent_s < _START_UP_S and not (pulse.status or watch.acquisition.extent.n_frames):
             yield Alert("warning", f"{name} has not answered yet", "It may still be starting.")
         else:
             yield Alert("alarm", f"{name} is down", f"Silent for {silent_s:.0f} s. {consequence}")

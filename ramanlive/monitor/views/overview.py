@@ -14,6 +14,7 @@ _MAX_MARKS = 100
 _MAX_LABELS = 24
 _TIMELINE_BINS = 400
 _MAX_STAGE_SPOTS = 10_000
+_TITLES = {"focus": "", "dark": "dark", "background": "background"}  # of scans of no sample
 
 
 def event_row(summary: EventSummary) -> dict[str, object]:
@@ -31,14 +32,7 @@ def marks(watch: Watch, first: int, stop: int) -> list[object]:
     """The lines across the waterfall."""
     starts = watch.landmarks.scans.between(max(first, 1), stop, _MAX_MARKS)
     lines = watch.landmarks.log.between(first, stop + 1, _MAX_MARKS)
-    found = [
-        (
-            "scan",
-            start.frame,
-            start.name if start.kind in ("series", "map", "single") else start.kind,
-        )
-        for start in starts
-    ]
+    found = [("scan", start.frame, _TITLES.get(start.kind, start.name)) for start in starts]
     found += [
         (line.kind, line.frame, line.text) for line in lines if line.kind in ("marker", "gap")
     ]

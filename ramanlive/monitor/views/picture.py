@@ -44,12 +44,15 @@ def traces_in(results: Results) -> Iterator[Trace]:
         key, name = f"model {model.model}", f"{model.model}: {model.target}"
         yield Trace(key, name, "regressed", model.value, model.low, model.high, model.unknown)
     for band in results.bands:
-        yield Trace(f"band {band.band}", band.band, "band", *[band.value] * 3, band.alert)
+        value = band.value
+        yield Trace(f"band {band.band}", band.band, "band", value, value, value, band.alert)
     for step in results.steps:
         for column, values in step.columns.items():
             if values.dtype.kind in "biuf" and values.shape == (len(results),):
                 name = f"{step.step}: {column}"
-                yield Trace(f"step {name}", name, "step", *[values] * 3, np.zeros(len(values)))
+                yield Trace(
+                    f"step {name}", name, "step", values, values, values, np.zeros(len(values))
+                )
 
 
 class Picture:

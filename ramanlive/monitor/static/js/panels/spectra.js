@@ -56,7 +56,7 @@ export function captionSpectra() {
     time != null && `${format.fixed(time, time < 100 ? 2 : 1)} s`,
     `${kind === "series" ? "scan" : `${kind} scan`} ${scan}`,
     name,
-    ...coordinates.map(([coordinate, value]) => `${coordinate} ${format.number(value, 4)}`),
+    ...coordinates.map(([coordinate, value]) => coordinate.replace(/(_um)?$/, (um) => ` ${format.number(value, 4)}${um && " µm"}`)),
     ...faults,
   ];
   setText($("#shown-frame"), format.joined(...caption));

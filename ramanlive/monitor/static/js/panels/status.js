@@ -13,10 +13,11 @@ export function showState(text, level) {
 
 export function showStatus(status, spectrum) {
   const { source } = status;
-  setText($("#recording"), format.joined(status.recording, source?.detail));
+  setText($("#recording"), source?.instrument === status.recording ? "" : status.recording);
+  setText($("#detail"), ($("#detail").title = source?.detail ?? ""));
   setHidden($("#view-only"), status.role !== "view");
   if (!source) return showState("starting");
-  setText($("#instrument"), source.instrument);
+  setText($("#instrument"), ($("#instrument").title = source.instrument));
   setHidden($("#simulated"), !source.simulated);
   if (status.finished) showState("finished recording");
   else if (!status.answering) showState("down", "alarm");

@@ -58,7 +58,9 @@ export class Waterfall {
   }
 
   #timeTexts(frames) {
-    const times = frames.map((frame) => this.rows.ofFrame(frame)?.time);
+    // Each scan has a clock of its own, and only the newest one's is shown.
+    const start = this.rows.marks.findLast(({ kind }) => kind === "scan")?.frame ?? 0;
+    const times = frames.map((frame) => (frame >= start ? this.rows.ofFrame(frame)?.time : NaN));
     const [first, last] = extent(times);
     const decimals = last - first < 5 ? 2 : last - first < 100 ? 1 : 0;
     return times.map((time) => (Number.isFinite(time) ? format.fixed(time, decimals) : ""));
@@ -100,12 +102,12 @@ export class Waterfall {
     context.textBaseline = "bottom";
     context.lineWidth = 1;
     const lastY = {};
-    for (const { kind, frame, text } of marks) {
+    for (const { kind, frame, text } of marks.toReversed()) {
       const y = Math.max(Math.round(this.chart.yPixel(frame - 0.5)), box.top) + 0.5;
       const crowded = Math.abs(y - lastY[kind]) < 1.1 * unit;
-      lastY[kind] = y;
       if (crowded && kind === "scan") continue;
-      context.strokeStyle = context.fillStyle = MARK_COLOURS[kind];
+      if (!crowded && text) lastY[kind] = y;
+      context.strokeStyle = MARK_COLOURS[kind];
       context.setLineDash(kind === "scan" ? [0.25 * unit, 0.35 * unit] : []);
       context.beginPath();
       context.moveTo(box.left, y);
