@@ -17,6 +17,10 @@ def write_document(path: Path, document: msgspec.Struct) -> None:
 
 
 def read_document(path: Path, kind: type[Document], command: str) -> Document:
+    return parse_document(path, read_text(path), kind, command)
+
+
+def parse_document(path: Path, text: str, kind: type[Document], command: str) -> Document:
     """`kind` has the fields `format` and `version`, whose defaults are what this release writes.
 
     `command` is the one that makes such a file.
@@ -25,7 +29,7 @@ def read_document(path: Path, kind: type[Document], command: str) -> Document:
     name, newest = defaults["format"], defaults["version"]
     wrong_kind = UserError(f"{path} is not a {name}. Make one with `{command}`.")
     try:
-        fields = json.loads(read_text(path))
+        fields = json.loads(text)
         if not isinstance(fields, dict) or fields.get("format") != name:
             raise wrong_kind
         if isinstance(fields.get("version"), int) and fields["version"] > newest:

@@ -1,6 +1,5 @@
 """A folder: a recording, or files that a vendor's program saved one frame at a time."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,6 +14,7 @@ from acquisition.formats.blocks import block_slices, streamed_scan
 from acquisition.formats.limits import MAX_SCANS
 from acquisition.formats.options import ReadOptions
 from acquisition.formats.reader import open_file
+from acquisition.formats.units import natural_key
 from acquisition.recording import is_recording, open_recording
 from acquisition.stored import SpectraFile, StoredScan
 
@@ -33,12 +33,6 @@ _SUFFIXES = (
     ".spc",
 )
 _MAX_NOTICES = 10
-
-
-def natural_key(name: str) -> list[tuple[int, str]]:
-    """Sorts frame2 before frame10."""
-    parts = re.findall(r"([0-9]{1,18})|([^0-9]+)", name.casefold())
-    return [(int(digits), "") if digits else (-1, text) for digits, text in parts]
 
 
 def read(path: Path, options: ReadOptions) -> SpectraFile:

@@ -72,3 +72,9 @@ def first_number(text: object) -> float | None:
 def laser_or_none(laser_nm: float | None) -> float | None:
     """Files hold 0, or a slot's number, where the laser is not known."""
     return laser_nm if laser_nm and 100 <= laser_nm <= 3000 else None
+
+
+def natural_key(name: str) -> list[tuple[int, str]]:
+    """Sorts frame2 before frame10."""
+    parts = re.findall(r"([0-9]{1,18})|([^0-9]+)", name.casefold())
+    return [(int(digits), "") if digits else (-1, text) for digits, text in parts]
