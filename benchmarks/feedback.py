@@ -1,17 +1,17 @@
 """Correlation-ready events per hour, with and without the processor's feedback.
 
-    python -m benchmarks.feedback [--hours H] [--wait-frames N]
+    python -m benchmarks.feedback [--particles N] [--wait-frames N]
 
 Both arms run the real plan, peak-up, processor and tracker on the same simulated particles, on a
 simulated clock. An event is ready for correlation when it was tracked over 100 frames or more.
 """
 
 import argparse
-import math
 import queue
 import time
 
-from acquisition.commands import Finish
+import numpy as np
+
 from acquisition.items import Frames, Scan
 from acquisition.particles.lists import grid_particles
 from acquisition.runs.settings import AcquisitionSettings, GridSettings, PlanSettings
@@ -24,20 +24,20 @@ from simulators.scenes.picocavity import PicocavityScene
 
 READY_FRAMES = 100
 FRAMES_PER_READ = 20  # so feedback comes every 0.7 s, where a live run has it every 0.1 s
-ONLY_TRACKING = {"correlation": {"enabled": False}, "configurations": {"enabled": False}}
+COLUMNS = 20
 
 
 class AnalysedAtOnce:
     """A sink that keeps no frames: it hands them to the processor, and returns its feedback."""
 
-    def __init__(self, rig, hours):
+    def __init__(self, rig):
         self.inbox = queue.Queue()
-        self.scan_index, self.n_frames, self.n_particles = -1, 0, 0
-        self.events = {}
-        self.n_cut_short = 0
-        self._rig, self._hours, self._n_entries = rig, hours, 0
-        pipeline = Pipeline(AnalysisSettings.model_validate(ONLY_TRACKING), keep_residual=False)
-        self._processor = Processor(pipeline, self._count, last_source=-1)
+        self.scan_index, self.n_frames = -1, 0
+        self.began_s = {}  # by particle
+        self.event_frames = {}  # by particle and event
+        self._rig, self._n_entries = rig, 0
+        settings = AnalysisSettings.model_validate({"correlation": {"enabled": False}})
+        self._processor = Processor(Pipeline(settings, keep_residual=False), self._count, -1)
 
     def history(self):
         return []
@@ -45,51 +45,65 @@ class AnalysedAtOnce:
     def emit(self, item):
         if isinstance(item, Scan):
             self.scan_index += 1
-            self.n_particles = item.metadata["particle"]
-            if item.kind == "focus" and self._rig.now_s >= 3600 * self._hours:
-                self.inbox.put(Finish())
-        entry = Entry(self._n_entries, self.scan_index, self.n_frames, time.time(), item)
+            self._particle = item.metadata["particle"] - 1
+            self.began_s.setdefault(self._particle, self._rig.now_s)
+        self._processor.consume(
+            [Entry(self._n_entries, self.scan_index, self.n_frames, time.time(), item)]
+        )
         self._n_entries += 1
-        self.n_frames += len(item) if isinstance(item, Frames) else 0
-        self._processor.consume([entry])
         if isinstance(item, Frames):
+            self.n_frames += len(item)
             self.inbox.put(self._processor.feedback)
 
     def _count(self, results, _):
         for event in results.events if isinstance(results, Results) else ():
-            self.events[self.scan_index, event.event] = event.last_frame - event.first_frame + 1
-            self.n_cut_short += not len(results) and event.last_frame >= self.n_frames - 3
+            n_frames = event.last_frame - event.first_frame + 1
+            self.event_frames[self._particle, event.event] = n_frames
 
 
 def run_arm(feedback, options):
-    particles = grid_particles(GridSettings(step_um=30, columns=100, rows=100))
+    """For each particle: the hours spent, its ready events, and the frames in them."""
+    grid = GridSettings(step_um=30, columns=COLUMNS, rows=max(1, options.particles // COLUMNS))
     scene = PicocavityScene(options.seed, wait_frames=options.wait_frames)
-    rig = FastRig(scene, particles, options.seed, FRAMES_PER_READ)
-    sink = AnalysedAtOnce(rig, options.hours)
+    rig = FastRig(scene, grid_particles(grid), options.seed, FRAMES_PER_READ)
+    sink = AnalysedAtOnce(rig)
     rig.run(sink, AcquisitionSettings(), PlanSettings(feedback=feedback), sink.inbox)
-    hours = rig.now_s / 3600
-    ready = [n_frames for n_frames in sink.events.values() if n_frames >= READY_FRAMES]
+    yields = np.zeros((len(rig.particles), 3))
+    yields[:, 0] = np.diff([*sink.began_s.values(), rig.now_s]) / 3600
+    for (particle, _), n_frames in sink.event_frames.items():
+        if n_frames >= READY_FRAMES:
+            yields[particle, 1:] += 1, n_frames
+    hours, n_events, n_frames = yields.sum(axis=0)
     print(
-        f"{'with' if feedback else 'without':8} {len(ready) / hours:6.1f} +- "
-        f"{math.sqrt(len(ready)) / hours:3.1f} {sum(ready) / hours:14.0f} "
-        f"{sink.n_cut_short:6} of {len(sink.events):<5} {sink.n_particles / hours:11.0f}",
+        f"{'with' if feedback else 'without':7} feedback: {n_events:.0f} ready events in "
+        f"{hours:.1f} h, {n_events / hours:.1f} per hour, holding {n_frames / hours:.0f} frames/h",
         flush=True,
     )
-    return len(ready), hours
+    return yields
+
+
+def gains(fixed, steered):
+    """In ready events per hour, and in their frames per hour."""
+    fixed, steered = fixed.sum(axis=0), steered.sum(axis=0)
+    return steered[1:] / np.maximum(fixed[1:], 1) * fixed[0] / steered[0]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--hours", type=float, default=2.0, help="simulated, for each arm")
+    parser.add_argument("--particles", type=int, default=300)
     parser.add_argument("--wait-frames", type=float, help="between events; default: as measured")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    print("feedback ready events/h their frames/h events cut short particles/h")
-    (n_fixed, fixed_h), (n_steered, steered_h) = (run_arm(arm, options) for arm in (False, True))
-    if n_fixed and n_steered:
-        gain = (n_steered / steered_h) / (n_fixed / fixed_h)
-        error = gain * math.sqrt(1 / n_fixed + 1 / n_steered)
-        print(f"gain {gain:.2f} +- {error:.2f} (target: above 1; errors are one Poisson sd)")
+    fixed, steered = run_arm(False, options), run_arm(True, options)
+    draws = np.random.default_rng(0).integers(len(fixed), size=(2000, len(fixed)))
+    low, high = np.percentile([gains(fixed[d], steered[d]) for d in draws], [2.5, 97.5], axis=0)
+    for index, (what, gain) in enumerate(
+        zip(("events", "frames"), gains(fixed, steered), strict=True)
+    ):
+        print(
+            f"gain in {what} per hour: {gain:.2f} (target: above 1); "
+            f"95% paired bootstrap {low[index]:.2f} to {high[index]:.2f}"
+        )
 
 
 if __name__ == "__main__":

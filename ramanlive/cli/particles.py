@@ -40,6 +40,7 @@ def particles(
     as_json: JsonOption = False,
 ) -> None:
     """List the isolated particles in a dark-field image, in a short travel order."""
+    from acquisition.export.output import claim_output
     from acquisition.particles.finder import find_spots, read_image
     from acquisition.particles.lists import Particle, write_particles
     from acquisition.particles.route import route_length
@@ -52,9 +53,9 @@ def particles(
     origin_um = _pair(origin, "--origin")
     pixels = read_image(image)
     picture = out.with_name(f"{out.stem}-chosen.png")
-    for output in (out, picture):
-        if output.exists() and output.samefile(image):
-            raise UserError(f"{output} is the image itself. Give another --out.")
+    # A list with no picture beside it was typed by someone, and is kept.
+    claim_output(picture, image, is_ours=lambda _: True)
+    claim_output(out, image, is_ours=lambda _: picture.exists())
     centre_px = ((pixels.shape[1] - 1) / 2, (pixels.shape[0] - 1) / 2)
     is_centre = origin_px.lower() in ("centre", "center")
     pixel = centre_px if is_centre else _pair(origin_px, "--origin-px")
@@ -62,7 +63,6 @@ def particles(
 
     spots = find_spots(pixels, um_per_px, min_separation_um, min_snr)
     route_um = plan_route(spots, placement, at_most)
-    out.parent.mkdir(parents=True, exist_ok=True)
     draw_choice(picture, pixels, spots, placement, route_um)
     if not len(route_um):
         raise UserError(

@@ -18,7 +18,7 @@ from acquisition.source import Source
 from ramanlive.hardware.device_settings import LaserSettings
 from ramanlive.hardware.devices import Devices, check_devices, stage_limits
 from ramanlive.hardware.scenes import build_scene, file_frames
-from ramanlive.hardware.spectrometer import connect_spectrometer
+from ramanlive.hardware.spectrometer import connect_spectrometer, watch_folder
 from ramanlive.settings import Settings
 
 STALL_S = 600.0  # a driver that keeps its own deadline reports a stall well before this
@@ -29,9 +29,7 @@ def build_source(settings: Settings) -> Source:
     instrument = settings.instrument
     if instrument.driver == "folder":
         _check_folder_stands_alone(settings)
-        from ramanlive.hardware.spectrometer import watch_folder
-
-        return watch_folder(instrument)
+        return watch_folder(instrument, settings.acquisition.n_frames)
     particles = planned_particles(settings.plan)
     check_devices(settings, particles)
     _check_some_are_in_reach(settings, particles)
@@ -69,8 +67,6 @@ def _insist(device: Connection, act: Callable[[], None], n_tries: int = 3) -> No
 
 def expected_frames(settings: Settings) -> int | None:
     """Roughly how many frames the run will record; None if it has no end."""
-    if settings.instrument.driver == "folder":
-        return None
     length = _run_length(settings)
     if not settings.plan.enabled:
         return length
@@ -106,7 +102,8 @@ def _rig(settings: Settings, particles: Sequence[Particle]) -> Iterator[tuple[Ri
             max_power_mw=laser.max_power_mw,
             stall_s=2 * instrument.timeout_s if instrument.timeout_s else STALL_S,
         )
-        yield rig, bench or Samples()
+        # A file is played straight through, however it is cut into scans.
+        yield rig, bench if bench and settings.simulator.file is None else Samples()
 
 
 def _guarded(device: Laser, laser: LaserSettings) -> GuardedLaser:

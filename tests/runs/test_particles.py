@@ -72,7 +72,7 @@ def test_the_image_can_be_turned_about_the_laser_s_pixel():
         ("noise.png", "1,5,2,5", "--origin"),
         ("text.png", "0,0", "cannot be read as an image"),
         ("missing.png", "0,0", "no image"),
-        ("plan-chosen.png", "0,0", "the image itself"),
+        ("plan-chosen.png", "0,0", "is the input"),
     ],
 )
 def test_bad_input_gets_a_message_and_no_list(cli, tmp_path, image, origin, message):
@@ -86,6 +86,17 @@ def test_bad_input_gets_a_message_and_no_list(cli, tmp_path, image, origin, mess
     )
     assert (outcome.exit_code, out.exists()) == (1, False)
     assert message in outcome.stderr
+
+
+def test_a_list_that_someone_typed_is_not_overwritten(cli, tmp_path, field):
+    Image.fromarray(field[0]).save(tmp_path / "field.tif")
+    out = tmp_path / "plan.csv"
+    out.write_text("x,y\n1,2\n", encoding="utf-8")
+    outcome = cli(
+        "particles", tmp_path / "field.tif", "--um-per-px=1", "--origin=0,0", "--out", out
+    )
+    assert "did not write it" in outcome.stderr
+    assert len(read_particles(out)) == 1
 
 
 @given(st.lists(st.tuples(st.integers(-5, 5), st.integers(-5, 5)), max_size=30))
