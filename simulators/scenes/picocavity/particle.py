@@ -57,6 +57,12 @@ def random_molecule(seed: int) -> Array:
     return np.column_stack([positions, widths, heights / heights.max()])
 
 
+def typical_spectrum(molecule: Array, x_cm1: Array) -> Array:
+    """The molecule's lines on no particle in particular."""
+    position, fwhm, height = molecule.T
+    return np.asarray(height @ line_shape((x_cm1 - position[:, None]) / fwhm[:, None]))
+
+
 def draw_particle(
     rng: np.random.Generator, x_cm1: Array, molecule: Array, top_counts: float
 ) -> Particle:

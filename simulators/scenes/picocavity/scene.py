@@ -46,6 +46,7 @@ class SimulatedScan:
     axis: Axis
     counts: Array  # uint16 (frames, points)
     background: Array  # float32 (frames, points): the counts without noise and picocavities
+    lines: Array  # float32 (frames, points): what the picocavities add, without noise
     truth: Array  # TRUTH rows. Frames, lines and events count from 0 on each particle.
 
 
@@ -110,18 +111,20 @@ class PicocavityScene:
         for row in range(n_frames):
             background[row] = light * self._next_background()
             self._add_cosmic_ray(rays[row])
-        signal = background.copy()
+        lines = np.zeros_like(background)
         truth = [
-            self._add_event(signal, background, light, *alive)
+            self._add_event(lines, background, light, *alive)
             for alive in self._events_before(self._frame + n_frames)
         ]
         self._frame += n_frames
+        signal = background + lines
         noise = particle.noise(signal) * self._noise_rng.standard_normal(signal.shape, np.float32)
         counts = np.rint(signal + noise + rays + particle.offset_counts)
         return SimulatedScan(
             self._axis,
             np.clip(counts, 0, FULL_WELL_COUNTS).astype(np.uint16),
             background + particle.offset_counts,
+            lines,
             np.concatenate([np.empty(0, TRUTH), *truth]),
         )
 

@@ -1,0 +1,100 @@
+"""Teaches the background what is left of each frame once the tracked lines are taken off."""
+
+import numpy as np
+from numpy import float32 as f32
+
+from acquisition.arrays import Array
+from inference.background.fit import usable_gain
+from inference.background.kernels import kernel
+from inference.background.state import Background
+
+MEMORY_FRAMES = 150  # of the template and of the noise
+DRIFT_RATE = 0.1  # the share of a frame's tilt and shift that the template takes on
+LINE_SHADOW = 0.3  # pixels under a line of this many noise units teach half as much
+# A lasting dip can only be an error in the template, such as a line that it held and that has gone.
+DEFICIT_RATE, DEFICIT_SIGMAS = 0.1, 1.5
+
+
+@kernel
+def follow_drift(background: Background, lines: Array) -> None:
+    """Tilt and shift all the bands together, as a drifting focus and spectrograph do."""
+    weight, residual = background.weight[1:-1], background.residual[1:-1]
+    bands, template = background.bands[1:-1], background.template[1:-1]
+    before, after, lines = background.bands[:-2], background.bands[2:], lines[1:-1]
+    per_pixel = f32(1 / max(len(bands), 1))
+    # The priors hold both still where the bands are too weak to measure them.
+    mass, moment, tilt_mass, shift_mass = f32(1), f32(0), f32(1e3), f32(1e3)
+    pull = tilt_pull = shift_pull = f32(0)
+    for i in range(len(bands)):
+        x, slope = f32(i) * per_pixel, after[i] - before[i]
+        left, power = weight[i] * (residual[i] - lines[i]), weight[i] * bands[i] ** 2
+        mass += power
+        moment += power * x
+        tilt_mass += power * x * x
+        pull += left * bands[i]
+        tilt_pull += left * bands[i] * x
+        shift_mass += weight[i] * slope * slope
+        shift_pull += left * slope
+    pivot, rate = moment / mass, f32(DRIFT_RATE) / max(usable_gain(background), f32(1))
+    tilt = rate * (tilt_pull - pivot * pull) / max(tilt_mass - pivot * moment, f32(1e3))
+    shift = rate * shift_pull / shift_mass
+    for i in range(len(bands)):
+        template[i] += tilt * (f32(i) * per_pixel - pivot) * bands[i]
+        template[i] += shift * (after[i] - before[i])
+
+
+@kernel
+def learn_template(background: Background, sound: Array, lines: Array, score: Array) -> None:
+    """A Kalman filter for each pixel. `score` is the filtered residual in noise units."""
+    template, doubt, deficit = background.template, background.doubt, background.deficit
+    residual, variance, excess = background.residual, background.variance, background.excess
+    gain, flare = background.scalars[0]["gain"], background.scalars[0]["flare"]
+    per_gain = f32(1) / usable_gain(background) ** 2
+    calm = f32(1) / (f32(1) + (f32(0.2) * flare / background.scalars[0]["noise"]) ** 2)
+    for i in range(len(template)):
+        deficit[i] += calm * f32(DEFICIT_RATE) * (min(max(score[i], f32(-3)), f32(3)) - deficit[i])
+        is_wrong = deficit[i] < -DEFICIT_SIGMAS
+        growth = f32(0.05) if is_wrong else f32(MEMORY_FRAMES**-2.0)
+        doubt[i] += growth * variance[i] * min(per_gain, f32(1))
+    for i in range(len(template)):
+        known = gain * gain * doubt[i] + variance[i] * excess[i]
+        limit = f32(3) * np.sqrt(known)
+        surprise = min(max(residual[i] - lines[i], -limit), limit)
+        share = calm * sound[i] * gain * doubt[i] / (known + (lines[i] / f32(LINE_SHADOW)) ** 2)
+        template[i] += share * surprise
+        doubt[i] *= f32(1) - share * gain
+
+
+@kernel
+def learn_noise(background: Background, sound: Array, lines: Array, score: Array) -> None:
+    """Only what falls below the background is used: a line that is not tracked lies above it."""
+    residual, variance, level = background.residual, background.variance, background.level
+    excess, least, doubt = background.excess, background.least_excess, background.doubt
+    scalars = background.scalars[0]
+    gain_squared = scalars["gain"] ** 2
+    for i in range(len(excess)):
+        is_clear = lines[i] ** 2 + gain_squared * doubt[i] < f32(0.1) * variance[i]
+        square = f32(2) * min(max(score[i], f32(-3.5)), f32(0)) ** 2
+        # Aiming a little low keeps the scatter of this estimate from costing sensitivity.
+        change = (f32(0.8) * square - f32(1)) * f32(0.5 / MEMORY_FRAMES) if is_clear else f32(0)
+        excess[i] = max(excess[i] * (f32(1) + change * sound[i]), least[i])
+
+    w = wx = wxx = wy = wxy = f32(0)
+    for i in range(len(excess)):
+        is_clear = lines[i] ** 2 + gain_squared * doubt[i] < f32(0.1) * variance[i]
+        weight = sound[i] / variance[i] ** 2 if is_clear else f32(0)
+        square = min(f32(2) * min(residual[i], f32(0)) ** 2, f32(30) * variance[i])
+        w += weight
+        wx += weight * level[i]
+        wxx += weight * level[i] ** 2
+        wy += weight * square
+        wxy += weight * level[i] * square
+    sums = background.noise_sums
+    for i, value in enumerate((w, wx, wxx, wy, wxy)):
+        sums[i] += value - sums[i] * 4 / MEMORY_FRAMES
+    if sums[0] > 10 * w > 0:  # enough frames to improve on the opening's estimate
+        mean_level, mean_square = sums[1] / sums[0], sums[3] / sums[0]
+        spread = sums[2] - mean_level * sums[1] + sums[0]
+        slope = max((sums[4] - mean_level * sums[3]) / spread, 0)
+        scalars["variance_slope"] = slope
+        scalars["variance_at_zero"] = mean_square - slope * mean_level

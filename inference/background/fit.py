@@ -1,0 +1,177 @@
+"""Fits the background to one frame: a gain on the template, and a spline for flares."""
+
+import numpy as np
+from numpy import float32 as f32
+
+from acquisition.arrays import Array
+from inference.background.kernels import kernel
+from inference.background.state import Background
+
+MOST_ROUNDS = 6
+OUTLIER_SIGMAS = 3.0
+LINE_ERROR = 0.5  # a line's height and place in the last frame tell this frame's only roughly
+# How much the baseline may bend from knot to knot: this many noise units, and this share of a
+# flare's height. A stiff baseline leaves broad lines alone, and a flare needs a supple one.
+QUIET_BEND = 0.02
+FLARE_BEND = 0.04
+GAIN_PRECISION = 4.0  # holds the gain near 1 on a particle that has no bands to measure it by
+
+
+@kernel
+def fit_frame(background: Background, counts: Array, sound: Array, lines: Array) -> None:
+    """Leave this frame's level, variance and residual in `background`.
+
+    `sound` is 0 at pixels to ignore and 1 elsewhere; `lines` is what is expected on top.
+    """
+    n_cells = len(background.knots) - 2
+    _evaluate(background, counts)
+    for _ in range(MOST_ROUNDS):
+        _weigh(background, sound, lines)
+        improvement = _step(background, lines)
+        _evaluate(background, counts)
+        if improvement < 0.6 * n_cells + 8:  # no more than fitting noise would give
+            break
+
+
+@kernel
+def flatten(
+    background: Background, frames: Array, sound: Array, spectra: Array, variances: Array
+) -> None:
+    """Write each frame, and its variance, as it would be at gain 1 and without a flare."""
+    no_lines = np.zeros(frames.shape[1], np.float32)
+    template, residual, variance = background.template, background.residual, background.variance
+    for row in range(len(frames)):
+        fit_frame(background, frames[row], sound[row], no_lines)
+        scale = f32(1) / usable_gain(background)
+        for i in range(len(template)):
+            spectra[row, i] = template[i] + scale * residual[i] * sound[row, i]
+            variances[row, i] = scale * scale * variance[i]
+
+
+@kernel
+def usable_gain(background: Background) -> np.float32:
+    """The gain, but safe to divide by when the shutter is closed."""
+    return f32(max(background.scalars[0]["gain"], 0.1))
+
+
+@kernel
+def _evaluate(background: Background, counts: Array) -> None:
+    scalars, knots, cell_px = background.scalars[0], background.knots, background.cell_px
+    baseline, template, level = background.baseline, background.template, background.level
+    low = high = knots[1]
+    for cell in range(len(knots) - 2):
+        before, here, after = knots[cell], knots[cell + 1], knots[cell + 2]
+        low, high = min(low, here), max(high, here)
+        start, slope = f32((before + here) / 2), f32((here - before) / cell_px)
+        bend = f32((before - 2 * here + after) / (2 * cell_px**2))
+        values = baseline[cell * cell_px : (cell + 1) * cell_px]
+        for i in range(len(values)):
+            x = f32(i) + f32(0.5)
+            values[i] = start + x * (slope + x * bend)
+    scalars["flare"] = high - low
+    gain, least = scalars["gain"], scalars["least_variance"]
+    at_zero, per_count = scalars["variance_at_zero"], scalars["variance_slope"]
+    variance, residual = background.variance, background.residual
+    for i in range(len(counts)):
+        level[i] = gain * template[i] + baseline[i]
+        residual[i] = counts[i] - level[i]
+    total = f32(0)
+    for i in range(len(counts)):
+        variance[i] = max(at_zero + per_count * level[i], least)
+        total += variance[i]
+    scalars["noise"] = np.sqrt(total / len(counts))
+
+
+@kernel
+def _weigh(background: Background, sound: Array, lines: Array) -> None:
+    """Trust pixels less under lines, and where they stand out further than most do."""
+    weight, residual, variance = background.weight, background.residual, background.variance
+    doubt, edge = background.doubt, background.edge
+    gain, flare = background.scalars[0]["gain"], background.scalars[0]["flare"]
+    misfit = f32(0)
+    for i in range(len(weight)):
+        unknown = (f32(LINE_ERROR) * lines[i]) ** 2 + (f32(0.5) * flare * edge[i]) ** 2
+        weight[i] = sound[i] / (variance[i] + gain * gain * doubt[i] + unknown)
+        misfit += np.sqrt(min(weight[i] * (residual[i] - lines[i]) ** 2, f32(400)))
+    per_outlier = f32(1 / (OUTLIER_SIGMAS * max(1.25 * misfit / len(weight), 1.0)) ** 2)
+    for i in range(len(weight)):
+        distance = per_outlier * weight[i] * (residual[i] - lines[i]) ** 2
+        weight[i] /= f32(1) + distance * min(distance, f32(4))
+
+
+@kernel
+def _step(background: Background, lines: Array) -> float:
+    """One Gauss-Newton step of gain and knots together. Returns the fall in chi-square."""
+    scalars, knots, cell_px = background.scalars[0], background.knots, background.cell_px
+    work = background.cell_work
+    mass, pull, overlap, shift, trade = work[0], work[1], work[2], work[3], work[4]
+    n_cells = len(knots) - 2
+    gain_pull, gain_mass = GAIN_PRECISION * (1 - scalars["gain"]), GAIN_PRECISION
+    for cell in range(n_cells):
+        span = slice(cell * cell_px, (cell + 1) * cell_px)
+        weight, template = background.weight[span], background.template[span]
+        residual, expected = background.residual[span], lines[span]
+        origin = template[0]  # keeps single precision enough for the sums of squares
+        w = wr = wt = wtr = wtt = f32(0)
+        for i in range(len(weight)):
+            r, t = residual[i] - expected[i], template[i] - origin
+            w += weight[i]
+            wr += weight[i] * r
+            wt += weight[i] * t
+            wtr += weight[i] * t * r
+            wtt += weight[i] * t * t
+        base = np.float64(origin)
+        mass[cell], pull[cell], overlap[cell] = w, wr, wt + base * w
+        gain_pull += wtr + base * wr
+        gain_mass += wtt + base * (wt + overlap[cell])
+
+    stiffness = 1 / ((QUIET_BEND * scalars["noise"]) ** 2 + (FLARE_BEND * scalars["flare"]) ** 2)
+    for cell in range(n_cells - 2):
+        force = stiffness * (knots[cell + 1] - 2 * knots[cell + 2] + knots[cell + 3])
+        pull[cell] -= force
+        pull[cell + 1] += 2 * force
+        pull[cell + 2] -= force
+    _solve_smooth(work, n_cells, stiffness)
+
+    improvement = 0.0
+    for cell in range(n_cells):
+        improvement += pull[cell] * shift[cell]
+        gain_pull -= overlap[cell] * shift[cell]
+        gain_mass -= overlap[cell] * trade[cell]
+    gain_step = gain_pull / max(gain_mass, GAIN_PRECISION)
+    scalars["gain"] += gain_step
+    for cell in range(n_cells):
+        knots[cell + 1] += shift[cell] - gain_step * trade[cell]
+    knots[0] = 2 * knots[1] - knots[min(2, n_cells)]
+    knots[n_cells + 1] = 2 * knots[n_cells] - knots[max(n_cells - 1, 1)]
+    return float(improvement + gain_step * gain_pull)
+
+
+@kernel
+def _solve_smooth(work: Array, n: int, stiffness: float) -> None:
+    """Solve (diag(row 0) + stiffness D'D) x = b, where D takes second differences.
+
+    Rows 1 and 2 of `work` are two b, and their x go to rows 3 and 4. Rows 0 and 5 are overwritten
+    by the two bands of L in the matrix's LDL' factors.
+    """
+    near, far = work[0], work[5]
+    pivot_1 = pivot_2 = near_1 = far_1 = far_2 = 0.0  # the suffix counts rows back
+    a_1 = a_2 = b_1 = b_2 = 0.0
+    for i in range(n):
+        # Whether cell i is the first, the middle and the last point of some second difference.
+        first, middle, last = i < n - 2, 0 < i < n - 1, i > 1
+        diagonal = work[0, i] + stiffness * (first + 4 * middle + last + 1e-9)
+        pivot = diagonal - near_1 * near_1 * pivot_1 - far_2 * far_2 * pivot_2
+        a = work[1, i] - near_1 * a_1 - far_2 * a_2
+        b = work[2, i] - near_1 * b_1 - far_2 * b_2
+        inverse = 1 / pivot
+        near[i] = (-2 * stiffness * (first + middle) - far_1 * near_1 * pivot_1) * inverse
+        far[i] = stiffness * first * inverse
+        work[3, i], work[4, i] = a * inverse, b * inverse
+        pivot_1, pivot_2, near_1, far_1, far_2 = pivot, pivot_1, near[i], far[i], far_1
+        a_1, a_2, b_1, b_2 = a, a_1, b, b_1
+    a_1 = a_2 = b_1 = b_2 = 0.0
+    for i in range(n - 1, -1, -1):
+        work[3, i] -= near[i] * a_1 + far[i] * a_2
+        work[4, i] -= near[i] * b_1 + far[i] * b_2
+        a_1, a_2, b_1, b_2 = work[3, i], a_1, work[4, i], b_1

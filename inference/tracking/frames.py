@@ -1,0 +1,100 @@
+"""The loop over frames: fit the background, follow the lines, and learn from what is left."""
+
+from numpy import float32 as f32
+
+from acquisition.arrays import Array
+from inference.background.adapt import follow_drift, learn_noise, learn_template
+from inference.background.fit import fit_frame
+from inference.background.kernels import kernel
+from inference.background.state import Background
+from inference.tracking import life
+from inference.tracking.lines import draw_line, refine_fit, start_fit
+from inference.tracking.peaks import assign_maxima, filter_residual
+from inference.tracking.report import HELD_FRAMES, report_rows
+from inference.tracking.state import CANDIDATE, CONFIRMED, FREE, MOST_ROWS_PER_FRAME, Tracks
+
+
+@kernel
+def track_frames(
+    background: Background,
+    state: Tracks,
+    frames: Array,
+    sound: Array,
+    usable: Array,
+    is_learning: bool,
+    residuals: Array,
+    noises: Array,
+    rows: Array,
+) -> int:
+    """Work through scaled frames until they, or the room in `rows`, run out. Returns how many.
+
+    `sound` is 0 at pixels to ignore; it has a row for each frame, or one for them all.
+    """
+    counters, tracks, lines = state.counters[0], state.tracks, state.lines
+    counters["n_rows"] = 0
+    for index in range(len(frames)):
+        if counters["n_rows"] + MOST_ROWS_PER_FRAME > len(rows):
+            return index
+        pixels = sound[index % len(sound)]
+        life.predict(state)
+        if usable[index]:
+            fit_frame(background, frames[index], pixels, lines)
+            filter_residual(background, state, pixels)
+        else:
+            state.score.fill(0)
+        assign_maxima(state)
+
+        state.fitted.fill(0)
+        for track in tracks:
+            if track["peak"] >= 0:
+                start_fit(state, track)
+        for n_steps in (2, 1):
+            for track in tracks:
+                if track["peak"] >= 0:
+                    refine_fit(background, state, track, n_steps)
+        life.start_candidates(background, state)
+
+        in_company = False
+        for slot in range(len(tracks)):
+            if tracks[slot]["status"] != FREE:
+                life.update(background, state, slot)
+                in_company |= tracks[slot]["status"] == CONFIRMED and tracks[slot]["presence"] > 0.9
+        for track in tracks:
+            if track["status"] == CANDIDATE:
+                life.judge_candidate(background, state, track, in_company)
+        lines.fill(0)
+        activity = state.activity
+        for i in range(len(activity)):
+            activity[i] *= f32(0.95)
+        for slot in range(len(tracks)):
+            track = tracks[slot]
+            if track["status"] == CONFIRMED:
+                if track["peak"] >= 0:
+                    draw_line(lines, track, track["presence"])
+                is_over = life.is_over(background, state, track)
+                report_rows(state, slot, 0 if is_over else HELD_FRAMES, rows)
+                track["status"] = FREE if is_over else CONFIRMED
+
+        noises[index] = background.scalars[0]["noise"]
+        target, residual = residuals[index], background.residual
+        for i in range(len(target)):
+            target[i] = residual[i] * pixels[i] * f32(usable[index])
+        if usable[index]:
+            follow_drift(background, lines)
+            if is_learning:
+                learn_noise(background, pixels, lines, state.score)
+                learn_template(background, pixels, lines, state.score)
+        counters["frame"] += 1
+    return len(frames)
+
+
+@kernel
+def report_held(state: Tracks, rows: Array) -> None:
+    """At the end of a scan, write the rows that were waiting for later frames."""
+    counters = state.counters[0]
+    counters["n_rows"] = 0
+    counters["frame"] -= 1
+    for slot in range(len(state.tracks)):
+        if state.tracks[slot]["status"] == CONFIRMED:
+            report_rows(state, slot, 0, rows)
+    counters["frame"] += 1

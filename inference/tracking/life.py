@@ -1,0 +1,216 @@
+"""A track's life: it starts as a candidate, gathers evidence, is confirmed, and ends."""
+
+from typing import Any
+
+import numpy as np
+
+from inference.background.fit import usable_gain
+from inference.background.kernels import kernel
+from inference.background.state import Background
+from inference.tracking.lines import BROADEST, WIDTH_JITTER, draw_line, refine_fit, start_fit
+from inference.tracking.peaks import JUMP_WIDTHS, is_maximum, log_odds
+from inference.tracking.results import LATE_FRAMES
+from inference.tracking.state import CANDIDATE, CONFIRMED, FREE, Tracks
+
+SEED_SCORE = 2.8  # a maximum above this starts a candidate
+FAINTEST_SIGMAS = 2.5  # a track expects its line to be at least this tall, or it would follow noise
+FRAME_EVIDENCE = 10.0  # at most; so one frame, such as a cosmic ray's, never confirms a track
+# Noise offers about e**13 chances in 1,000 frames. Beside a known line, another is far likelier.
+EVIDENCE_ALONE, EVIDENCE_IN_COMPANY = 17.0, 11.0
+EVIDENCE_OVER_DOUBT = 11.0  # left when the template's error, which never averages out, is counted
+FLARE_ERROR = 0.01  # of a flare's height: what the baseline may miss
+SWITCH_CHANCE = 0.04  # that a line goes out, or comes back, from one frame to the next
+UNSEEN_LOG_ODDS = -4.0
+DARK_FRAMES = 12  # a track waits this long for its line to come back
+STEP_WIDTHS = 0.2  # the typical step from frame to frame
+WATCHED_FRAMES = 100
+# A still line scores 2, give or take 0.2: one each for height and position.
+LEAST_RESTLESSNESS = 2.5
+
+
+@kernel
+def predict(state: Tracks) -> None:
+    for track in state.tracks:
+        if track["status"] != FREE:
+            track["presence"] += SWITCH_CHANCE * (1 - 2 * track["presence"])
+            # Lines wander about a place, so doubt about where one is stops growing.
+            grown = track["position_variance"] + track["step_variance"]
+            track["position_variance"] = min(grown, 5 * track["step_variance"])
+
+
+@kernel
+def start_candidates(background: Background, state: Tracks) -> None:
+    """At each tall maximum that no track took, if it is still tall beside the fitted lines."""
+    tracks, score, width_px = state.tracks, state.score, state.width_px
+    slot = 0
+    for pixel in range(1, len(score) - 1):
+        if not is_maximum(score, pixel, state.knobs[0]) or state.owner[pixel] >= 0:
+            continue
+        while slot < len(tracks) and tracks[slot]["status"] != FREE:
+            slot += 1
+        if slot == len(tracks):
+            return
+        track = tracks[slot]
+        track["peak"], track["width"], track["width_variance"] = (
+            pixel,
+            width_px,
+            (0.3 * width_px) ** 2,
+        )
+        track["lorentzian"], track["lorentzian_variance"] = 0.7, 0.1
+        start_fit(state, track)
+        refine_fit(background, state, track, 3)
+        if track["fit_height"] ** 2 < state.knobs[0] ** 2 * track["fit_height_variance"]:
+            draw_line(state.fitted, track, -1.0)
+            track["peak"] = -1
+            continue
+        state.owner[pixel] = slot
+        track["status"], track["presence"] = CANDIDATE, 0.05
+        track["first_frame"] = track["last_frame"] = state.counters[0]["frame"]
+        track["next_report"] = track["first_frame"]
+        track["position"], track["position_variance"] = track["fit_position"], (0.7 * width_px) ** 2
+        track["step_variance"] = (STEP_WIDTHS * width_px) ** 2
+        track["height"] = track["fit_height"]
+        track["evidence"] = track["capped_evidence"] = track["n_watched"] = 0
+
+
+@kernel
+def update(background: Background, state: Tracks, slot: int) -> None:
+    """Weigh this frame's fit, learn from it, and keep it as a sighting."""
+    track, frame = state.tracks[slot], state.counters[0]["frame"]
+    sighting = state.sightings[slot, frame % LATE_FRAMES]
+    odds = UNSEEN_LOG_ODDS
+    if track["peak"] >= 0:
+        position, position_variance = track["fit_position"], track["fit_position_variance"]
+        height, variance = track["fit_height"], track["fit_height_variance"]
+        measured = log_odds(
+            track, position, position_variance, height, variance, 2 * state.width_px
+        )
+        odds = max(odds, measured)
+        sighting["fit_position"], sighting["fit_position_variance"] = position, position_variance
+        sighting["height"], sighting["width"] = height, track["fit_width"]
+        sighting["snr"] = height / np.sqrt(background.variance[track["peak"]])
+    alight = track["presence"] * np.exp(min(odds, 30))
+    track["presence"] = alight / (alight + 1 - track["presence"])
+    track["evidence"] += odds
+    track["capped_evidence"] += min(odds, FRAME_EVIDENCE)
+    is_new = track["first_frame"] == frame
+    if is_new or (odds > state.knobs[3] and track["presence"] > 0.3):
+        _learn_line(track, 1.0 if is_new else 1 / (1 + np.exp(-min(odds, 30) - 1)), state.width_px)
+        if track["presence"] > 0.9:
+            track["last_frame"] = frame
+            _watch(track, usable_gain(background))
+    sighting["log_odds"], sighting["presence"] = odds, track["presence"]
+    sighting["position"] = track["position"]
+    sighting["position_variance"] = track["position_variance"]
+
+
+@kernel
+def _learn_line(track: Any, trust: float, width_px: float) -> None:
+    """Kalman updates, each scaled by the chance that the fit was of the line and not of noise."""
+    step, blur = track["fit_position"] - track["position"], track["fit_position_variance"]
+    expected = track["position_variance"] + blur
+    share = track["position_variance"] / expected
+    surprise = min(step**2 / expected, 9) - 1
+    rate = 0.08 * trust * track["step_variance"] / expected
+    track["step_variance"] = min(
+        max(track["step_variance"] * (1 + rate * surprise), (0.08 * width_px) ** 2), width_px**2 / 3
+    )
+    if step**2 > 12 * expected:  # a jump, after which the old position says nothing
+        track["position_variance"] += step**2
+        share = track["position_variance"] / (track["position_variance"] + blur)
+    track["position"] += trust * share * step
+    track["position_variance"] *= 1 - trust * share
+
+    track["height"] += 0.25 * trust * (track["fit_height"] - track["height"])
+    track["height"] = max(track["height"], FAINTEST_SIGMAS * np.sqrt(track["fit_height_variance"]))
+
+    # The fitted width was already drawn towards the track's, by its prior.
+    jitter, precision = (WIDTH_JITTER * track["width"]) ** 2, track["fit_width_precision"]
+    share = trust * track["width_variance"] / (track["width_variance"] + jitter)
+    track["width"] += share * (track["fit_width"] - track["width"])
+    gained = trust * precision / (1 + precision * jitter)
+    track["width_variance"] = 1 / (1 / track["width_variance"] + gained) + 0.15 * jitter
+
+    variance = 1 / (1 / track["lorentzian_variance"] + track["fit_lorentzian_precision"])
+    mix = track["lorentzian"] + trust * variance * track["fit_lorentzian_pull"]
+    track["lorentzian"], track["lorentzian_variance"] = min(max(mix, 0), 1), variance + 1e-3
+
+
+@kernel
+def _watch(track: Any, gain: float) -> None:
+    """Sum how far height and position stray from their means, in units of their errors."""
+    height, position = track["fit_height"] / gain, track["fit_position"]
+    if track["n_watched"] == 0:
+        track["mean_height"], track["mean_position"], track["restlessness"] = height, position, 0
+    track["n_watched"] += 1
+    share = 1 / track["n_watched"]
+    blink, step = height - track["mean_height"], position - track["mean_position"]
+    height_variance = 1.3 * track["fit_height_variance"] / gain**2 + (0.06 * height) ** 2
+    position_variance = track["fit_position_variance"] + (0.03 * track["width"]) ** 2
+    track["restlessness"] += (1 - share) * (
+        blink**2 / height_variance + step**2 / position_variance
+    )
+    track["mean_height"] += share * blink
+    track["mean_position"] += share * step
+
+
+@kernel
+def judge_candidate(background: Background, state: Tracks, track: Any, in_company: bool) -> None:
+    age = state.counters[0]["frame"] - track["first_frame"] + 1
+    pixel, scalars = round(track["position"]), background.scalars[0]
+    flare_error = scalars["flare"] * (FLARE_ERROR + background.edge[pixel])
+    doubt = scalars["gain"] ** 2 * background.doubt[pixel] / background.variance[pixel]
+    doubt += flare_error**2 * state.precision[pixel]
+    needed = state.knobs[2] if in_company else state.knobs[1]
+    if (
+        track["capped_evidence"] >= needed - state.knobs[5] * state.activity[pixel]
+        and track["evidence"] >= min(needed, state.knobs[4]) * (1 + age * doubt)
+        and track["presence"] > 0.9
+        and track["width"] < 0.9 * BROADEST * state.width_px
+    ):
+        _confirm(state, track)
+    elif track["capped_evidence"] < 0 or age >= LATE_FRAMES:
+        track["status"] = FREE
+
+
+@kernel
+def _confirm(state: Tracks, track: Any) -> None:
+    """A line that appears just as one nearby goes out is that line, after a jump."""
+    counters, nearest, distance = state.counters[0], -1, JUMP_WIDTHS * state.width_px
+    for slot in range(len(state.tracks)):
+        other = state.tracks[slot]
+        gap = track["first_frame"] - other["last_frame"]
+        apart = abs(other["position"] - track["position"])
+        could_be = -1 <= gap <= 3 or (gap > 0 and apart < 2 * state.width_px)
+        if (
+            other["status"] == CONFIRMED
+            and other["presence"] < 0.5
+            and could_be
+            and apart < distance
+        ):
+            nearest, distance = slot, apart
+    track["status"] = CONFIRMED
+    if nearest < 0:
+        track["id"] = counters["n_ids"]
+        counters["n_ids"] += 1
+    else:
+        track["id"] = state.tracks[nearest]["id"]
+        state.tracks[nearest]["last_frame"] = -DARK_FRAMES  # it ends, once its rows are out
+
+
+@kernel
+def is_over(background: Background, state: Tracks, track: Any) -> bool:
+    """Whether a confirmed line has gone, or has kept so still that it joins the template."""
+    n_watched = track["n_watched"]
+    # A line that is still to within its errors for a shorter time must be more plainly so.
+    is_still = (
+        n_watched >= WATCHED_FRAMES and track["restlessness"] < LEAST_RESTLESSNESS * n_watched
+    ) or (n_watched >= WATCHED_FRAMES // 4 and track["restlessness"] < n_watched)
+    if is_still and track["peak"] >= 0:
+        gain = usable_gain(background)
+        draw_line(background.template, track, 1 / gain)
+        draw_line(background.doubt, track, track["fit_height"] / gain**2)
+        return True
+    if n_watched >= WATCHED_FRAMES:
+        track["n_watched"] = 0
+    return bool(state.counters[0]["frame"] - track["last_frame"] > DARK_FRAMES)
