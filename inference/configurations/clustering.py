@@ -48,6 +48,7 @@ def find_configurations(events: Sequence[ArchivedEvent], number: int | None = No
         no_prototypes = Prototypes(grid, cells[:0], cells[:0], [])
         return Clustering(no_prototypes, np.full(len(events), NONE), occurrences, {})
     fitted = with_lines[:: -(-len(with_lines) // MAX_FITTED_EVENTS)]
+    fitted = fitted if number else _without_one_offs(fitted)
     clusters, silhouettes = _cluster(fitted, number)
     centres = np.array([_centre(fitted[clusters == each]) for each in np.unique(clusters)])
     sizes = np.bincount(nearest(signatures, centres) + 1, minlength=len(centres) + 1)[1:]
@@ -82,6 +83,12 @@ def _merge_flicker(events: Sequence[ArchivedEvent], cells: Array) -> tuple[Array
         weights[number] += event.n_frames
         occurrences[index], near[number] = number, event.last_frame
     return occurrences, np.array(sums) / np.array(weights)[:, None]
+
+
+def _without_one_offs(signatures: Array) -> Array:
+    """Where most events recur, one that is like no other should not found a configuration."""
+    recurs = (signatures @ signatures.T >= MIN_SIMILARITY).sum(axis=1) > 1
+    return signatures[recurs] if recurs.mean() > 0.5 else signatures
 
 
 def _cluster(signatures: Array, number: int | None) -> tuple[Array, dict[int, float]]:

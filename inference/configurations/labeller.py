@@ -43,7 +43,7 @@ class EventLabeller:
         for event in tracking.events:
             if event.closed:
                 self._sums.pop(event.event, None)
-        _keep_frames(usable_frames(block), *residuals)
+        _keep_frames(np.array(usable_frames(block), np.int64), *residuals)
         return reports
 
     def _report(self, event: int) -> EventSpectrum:

@@ -36,17 +36,15 @@ def labels_from_signs(signs: Array) -> Array:
     return np.select([signs > 0, signs < 0], [0, 1], 2)
 
 
-def make_example(traces: Array, labels: Array) -> Example | None:
-    """From (tracks, 3, frames) traces. None unless a labelled pair shares enough frames."""
+def make_example(traces: Array, labels: Array) -> Example:
+    """From (tracks, 3, frames) traces. Pairs that share too few frames lose their label."""
     n_windows = -(-traces.shape[2] // WINDOW_FRAMES)
     padded = np.full((*traces.shape[:2], n_windows * WINDOW_FRAMES), np.nan)
     padded[..., : traces.shape[2]] = traces
     windows = [np.ascontiguousarray(window) for window in np.split(padded, n_windows, axis=2)]
     described = [describe(window) for window in windows]
     sums = np.sum(list(map(plain_sums, windows, described)), axis=(0, 3))
-    usable = np.triu(sums[..., N] >= MIN_SHARED_FRAMES, 1) & (labels != UNLABELLED)
-    if not usable.any():
-        return None
+    usable = np.triu(sums[..., N] >= MIN_SHARED_FRAMES, 1)
     return Example(
         np.array(described, np.float16),
         pearson(sums).astype(np.float32),

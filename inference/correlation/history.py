@@ -81,7 +81,7 @@ class EventHistory:
         after = np.where(suspect[..., None], tail, self._totals)
         was, now = self._judge(before), self._judge(after)
         changed = suspect & grown & (was.argmax(axis=-1) != now.argmax(axis=-1))
-        changed &= np.minimum(was.max(axis=-1), now.max(axis=-1)) >= CHANGE_CONFIDENCE
+        changed &= _is_settled(before, was) & _is_settled(after, now)
         first, last = self._part_frames[splits[changed]], self._entries["last"][changed]
         self._entries["last"][changed] = first - 1
         ended = self._pairs(event, changed, before, was)
@@ -107,6 +107,16 @@ class EventHistory:
             strict=True,
         )
         return [Pair(event, *row) for row in rows]
+
+
+def _is_settled(sums: Array, probabilities: Array) -> Array:
+    """Whether one side of a change can stand as an entry.
+
+    A short stretch that holds a change of sign itself looks uncorrelated, so that takes longer.
+    """
+    has_sign = probabilities[..., :2].max(axis=-1) >= CHANGE_CONFIDENCE
+    is_long = sums[..., N] >= WINDOW_FRAMES
+    return np.asarray(has_sign | (is_long & (probabilities[..., 2] >= CHANGE_CONFIDENCE)))
 
 
 @njit(cache=True)
@@ -135,9 +145,12 @@ def _likely_splits(totals: Array, recent: Array) -> Array:
                 n_after += recent[a, b, part, N]
                 after += recent[a, b, part, STEPS]
                 n_before, before = totals[a, b, N] - n_after, totals[a, b, STEPS] - after
-                if min(n_before, n_after) >= CHANGE_FRAMES:
+                if min(n_before, n_after) > 0:
                     z = abs(before / n_before - after / n_after)
                     z /= np.sqrt(1 / n_before + 1 / n_after)
                     if z > best_z:
-                        best_z, splits[a, b], splits[b, a] = z, part, part
+                        # A change that is too fresh waits, and is not put in the wrong place.
+                        is_ripe = min(n_before, n_after) >= CHANGE_FRAMES
+                        best_z, splits[a, b] = z, part if is_ripe else -1
+            splits[b, a] = splits[a, b]
     return splits

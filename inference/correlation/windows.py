@@ -9,6 +9,8 @@ from acquisition.arrays import Array
 from inference.block import UNUSABLE, Block
 from inference.tracking.results import LATE_FRAMES, OPENING_FRAMES, PEAK, Tracking
 
+_UNUSABLE = int(UNUSABLE)
+
 
 @dataclass(frozen=True, eq=False)
 class Window:
@@ -17,8 +19,10 @@ class Window:
     peaks: Array  # PEAK rows, at least one: all that the event will ever have in these frames
 
 
-def usable_frames(block: Block) -> Array:
-    return block.first_frame + np.flatnonzero(block.flags & np.uint8(UNUSABLE) == 0)
+def usable_frames(block: Block) -> list[int]:
+    """In plain Python, which is quicker than NumPy for the one-frame blocks of a live run."""
+    flags = enumerate(block.flags.tolist(), block.first_frame)
+    return [frame for frame, flag in flags if not flag & _UNUSABLE]
 
 
 class EventWindows:
@@ -39,7 +43,7 @@ class EventWindows:
             self._first_frames[event.event] = event.first_frame
             if event.closed:
                 closed.add(event.event)
-        self._latest_usable.extend(usable_frames(block)[-OPENING_FRAMES - 1 :].tolist())
+        self._latest_usable.extend(usable_frames(block))
         is_past_opening = len(self._latest_usable) > OPENING_FRAMES
         settled_frame = self._latest_usable[-LATE_FRAMES] if is_past_opening else 0
         windows: list[Window] = []

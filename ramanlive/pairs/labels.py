@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,23 +32,39 @@ _SPELLINGS = {
 }
 
 
+class Stretch(NamedTuple):
+    """Frames that two tracks share."""
+
+    source: Path
+    scan: int
+    track_a: int
+    track_b: int
+    first_frame: int
+    last_frame: int
+
+
 def read_labelled_pairs(paths: Sequence[Path], tracks_path: Path | None) -> list[LabelledPair]:
     """Each table's tracks are in `tracks_path`, or else in the tracks.csv beside it."""
     scans: dict[Path, dict[int, Array]] = {}
-    pairs = []
-    for path in dict.fromkeys(paths):
+    labels: dict[Stretch, int] = {}
+    for path in paths:
         records = read_records(path, ("track_a", "track_b", "label"))
         source = (tracks_path or path.with_name("tracks.csv")).resolve()
         if source not in scans:
             scans[source] = _read_tracks(source)
-        pairs += [
-            _labelled_pair(record, label, source, scans[source])
-            for record in records
-            if (label := _label(record)) != UNLABELLED
-        ]
-    if not pairs:
+        for record in records:
+            label = _label(record)
+            if label == UNLABELLED:
+                continue
+            stretch = _stretch(record, source, scans[source])
+            if labels.setdefault(stretch, label) != label:
+                raise record.error("this pair has another label in an earlier row. Keep one.")
+    if not labels:
         raise UserError(f"No pair in {', '.join(map(str, paths))} has a label. Fill some in.")
-    return pairs
+    return [
+        _labelled_pair(stretch, label, scans[stretch.source][stretch.scan])
+        for stretch, label in labels.items()
+    ]
 
 
 def _label(record: Record) -> int:
@@ -79,10 +96,11 @@ def _read_tracks(path: Path) -> dict[int, Array]:
     return {int(scan): peaks[rows] for scan, rows in by_scan.items()}
 
 
-def _labelled_pair(
-    record: Record, label: int, source: Path, scans: dict[int, Array]
-) -> LabelledPair:
-    scan = record.integer("scan") if record.has("scan") or len(scans) != 1 else min(scans)
+def _stretch(record: Record, source: Path, scans: dict[int, Array]) -> Stretch:
+    """Of a pair that lasts longer than the network is trained on, the best-seen part."""
+    if len(scans) != 1 and not record.has("scan"):
+        raise record.error(f"{source} holds {len(scans)} scans. Name one, in a column `scan`.")
+    scan = record.integer("scan") if record.has("scan") else min(scans)
     peaks = scans.get(scan, np.empty(0, PEAK))
     a, b = sorted((record.integer("track_a"), record.integer("track_b")))
     if a == b:
@@ -96,23 +114,22 @@ def _labelled_pair(
         shared = shared[shared >= record.integer("first_frame")]
     if record.has("last_frame"):
         shared = shared[shared <= record.integer("last_frame")]
-    example = make_example(*_in_context(peaks, a, b, shared, label)) if len(shared) else None
-    if example is None:
+    n_following = np.searchsorted(shared, shared + LONGEST_FRAMES) - np.arange(len(shared))
+    if n_following.max(initial=0) < MIN_SHARED_FRAMES:
         raise record.error(
             f"tracks {a} and {b} share under {MIN_SHARED_FRAMES} frames here. Delete the row."
         )
-    return LabelledPair(((source, scan, a), (source, scan, b)), example)
+    best = shared[n_following.argmax() :][: n_following.max()]
+    return Stretch(source, scan, a, b, int(best[0]), int(best[-1]))
 
 
-def _in_context(peaks: Array, a: int, b: int, shared: Array, label: int) -> tuple[Array, Array]:
-    """Traces and labels of the pair and its best-seen companions, where it shares most frames."""
-    n_following = np.searchsorted(shared, shared + LONGEST_FRAMES) - np.arange(len(shared))
-    start = n_following.argmax()
-    first, last = shared[start], shared[start + n_following[start] - 1]
+def _labelled_pair(stretch: Stretch, label: int, peaks: Array) -> LabelledPair:
+    """The pair among its best-seen companions, since the network consults them too."""
+    source, scan, a, b, first, last = stretch
     peaks = peaks[(peaks["frame"] >= first) & (peaks["frame"] <= last)]
     present, n_seen = np.unique(peaks["track"], return_counts=True)
     tracks = np.union1d([a, b], present[np.argsort(-n_seen, kind="stable")[:MAX_OTHER_TRACKS]])
     traces = to_traces(peaks[np.isin(peaks["track"], tracks)], tracks, first, last - first + 1)
     labels = np.full((len(tracks), len(tracks)), UNLABELLED)
     labels[tuple(np.searchsorted(tracks, [a, b]))] = label
-    return traces, labels
+    return LabelledPair(((source, scan, a), (source, scan, b)), make_example(traces, labels))

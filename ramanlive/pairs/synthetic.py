@@ -4,7 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from inference.correlation.examples import LONGEST_FRAMES, Example, labels_from_signs, make_example
+from acquisition.arrays import Array
+from inference.correlation.examples import (
+    LONGEST_FRAMES,
+    Example,
+    labels_from_signs,
+    make_example,
+    n_labelled,
+)
 from inference.correlation.traces import to_traces
 from ramanlive.pairs.truth import track_scan, true_line, true_sign
 from simulators.scenes.picocavity import PicocavityScene
@@ -22,8 +29,7 @@ def drawn_examples(rng: np.random.Generator) -> Iterator[Example]:
     while True:
         tracks = draw_tracks(rng, LONGEST_FRAMES)
         traces = np.stack([tracks.position, tracks.snr, tracks.fwhm], axis=1)
-        if example := make_example(traces, labels_from_signs(tracks.sign)):
-            yield example
+        yield from _if_labelled(traces, tracks.sign)
 
 
 def tracked_examples(rng: np.random.Generator) -> Iterator[Example]:
@@ -40,8 +46,12 @@ def tracked_examples(rng: np.random.Generator) -> Iterator[Example]:
             lines = [true_line(rows[rows["track"] == track], scan.truth) for track in tracks]
             signs = np.array([[true_sign(a, b) for b in lines] for a in lines])
             traces = to_traces(rows, tracks, first_frame, int(np.ptp(rows["frame"])) + 1)
-            if example := make_example(traces, labels_from_signs(signs)):
-                yield example
+            yield from _if_labelled(traces, signs)
+
+
+def _if_labelled(traces: Array, signs: Array) -> list[Example]:
+    examples = [make_example(traces, labels_from_signs(signs))]
+    return examples if n_labelled(examples) else []
 
 
 def _busy_events(rng: np.random.Generator) -> Iterator[Picocavity]:

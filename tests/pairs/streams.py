@@ -3,13 +3,14 @@
 import numpy as np
 
 from acquisition.axis import Axis
-from inference.block import Block
-from inference.tracking.results import PEAK, Event, Tracking
+from inference.block import Block, Flag
+from inference.correlation.correlator import Correlator
+from inference.correlation.settings import CorrelationSettings
+from inference.tracking.results import LATE_FRAMES, PEAK, Event, Tracking
 from simulators.scenes.picocavity.events import wander
 
 AXIS = Axis(np.linspace(300, 1800, 750), "cm-1")
-CONFIRM_FRAMES = 6
-QUIET_FRAMES = 20
+QUIET_FRAMES = 30
 
 
 def moving_lines(seed, couplings, n_frames, noise_cm1=0.3):
@@ -40,12 +41,13 @@ def residual_of(peaks, n_frames, axis=AXIS):
     return residual.astype(np.float32)
 
 
-def stream(peaks, n_frames, block_frames, residual=None):
+def stream(peaks, n_frames, block_frames, residual=None, unusable=()):
     """(Block, Tracking) as a tracker gives them: first rows come late, and so does the close."""
     if residual is None:
         residual = np.zeros((n_frames, 1), np.float32)
+    flags = np.isin(np.arange(n_frames), unusable) * np.uint8(Flag.CONSTANT)
     _, first, track = np.unique(peaks["track"], return_index=True, return_inverse=True)
-    arrival = np.maximum(peaks["frame"], peaks["frame"][first][track] + CONFIRM_FRAMES)
+    arrival = np.maximum(peaks["frame"], peaks["frame"][first][track] + LATE_FRAMES)
     closing = {
         event: peaks["frame"][peaks["event"] == event].max() + QUIET_FRAMES
         for event in np.unique(peaks["event"]).tolist()
@@ -59,5 +61,12 @@ def stream(peaks, n_frames, block_frames, residual=None):
         for event in sorted(closed | set(new["event"].tolist())):
             known = peaks["frame"][(arrival < stop) & (peaks["event"] == event)]
             events.append(Event(event, int(known.min()), int(known.max()), 0, event in closed))
-        block = Block(start, frames, np.zeros(len(frames)), np.zeros(len(frames), np.uint8))
+        block = Block(start, frames, np.zeros(len(frames)), flags[start : start + len(frames)])
         yield block, Tracking(new, events, frames, np.ones(len(frames), np.float32), 50.0, [])
+
+
+def label(peaks, block_frames=250, **settings):
+    """The pairs that stand at the end of the scan, by key."""
+    correlator = Correlator(AXIS, CorrelationSettings(**settings))
+    blocks = stream(peaks, peaks["frame"].max() + 50, block_frames)
+    return {pair.key: pair for each in blocks for pair in correlator.process(*each)}
