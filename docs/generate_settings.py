@@ -17,7 +17,16 @@ Every key of `service.toml`. `ramanlive init --instrument NAME` writes a file to
 folder of the settings file. `python -m docs.generate_settings` writes this page from the schema.
 """
 ORDER = ["instrument", "simulator", "acquisition", "plan", "stage", "laser", "shutter"]
-ORDER += ["power_meter", "tracking", "correlation", "configurations", "models", "bands", "steps"]
+ORDER += [
+    "power_meter",
+    "tracking",
+    "correlation",
+    "configurations",
+    "sites",
+    "models",
+    "bands",
+    "steps",
+]
 
 
 def page() -> str:

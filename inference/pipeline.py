@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import numpy as np
 import structlog
@@ -11,30 +11,38 @@ import structlog
 from acquisition.errors import UserError
 from acquisition.items import Frames, Label, Scan
 from inference.block import UNUSABLE, Block
-from inference.models import live
 from inference.models.results import BandTrace, Classified, Regressed
 from inference.picocavities import Picocavities
 from inference.picocavities import model_files as picocavity_files
-from inference.results import Results
+from inference.results import Results, StepOutput
 from inference.screening import screen
 from inference.settings import AnalysisSettings
 from inference.user_step import UserStep
 
+if TYPE_CHECKING:
+    from inference.models.live import LiveModel
+
 __all__ = ["AnalysisSettings", "Pipeline", "model_files"]
 
 T = TypeVar("T")
-_Step: TypeAlias = live.LiveModel | live.LiveBand | UserStep
+StepT = TypeVar("StepT", bound="_Step")
 
 _TRACKING = "Tracking"
 _SAMPLE_KINDS = ("series", "map", "single")
 _log = structlog.get_logger()
 
 
+class _Step(Protocol):
+    def start(self, scan: Scan) -> None: ...
+
+    def process(self, block: Block) -> Classified | Regressed | BandTrace | StepOutput: ...
+
+
 def model_files(settings: AnalysisSettings) -> list[Path]:
     """Every file, besides the frames, on which the results depend."""
     return [
         *(picocavity_files(settings) if settings.tracking.enabled else []),
-        *(path for model in settings.models for path in live.model_files(model)),
+        *(model.path for model in settings.models),
         *(step.file for step in settings.steps),
     ]
 
@@ -61,16 +69,18 @@ class Pipeline:
         if settings.tracking.enabled:
             load = partial(Picocavities, settings, keep_residual)
             self._picocavities = self._attempt(_TRACKING, load)
-        makers: dict[str, Callable[[], _Step]] = {
-            **{
-                f"Model {model.name}": partial(live.LiveModel, model, versions_folder)
-                for model in settings.models
-            },
-            **{f"Band {band.name}": partial(live.LiveBand, band) for band in settings.bands},
-            **{f"Step {step.name}": partial(UserStep, step) for step in settings.steps},
-        }
-        made = {title: self._attempt(title, make) for title, make in makers.items()}
-        self._steps = {title: step for title, step in made.items() if step is not None}
+        self._steps: dict[str, _Step] = {}
+        self._models: list[LiveModel] = []
+        if settings.models or settings.bands:
+            from inference.models import live  # a run that only tracks starts sooner without it
+
+            for model in settings.models:
+                make = partial(live.LiveModel, model, versions_folder)
+                self._models += filter(None, [self._add(f"Model {model.name}", make)])
+            for band in settings.bands:
+                self._add(f"Band {band.name}", partial(live.LiveBand, band))
+        for step in settings.steps:
+            self._add(f"Step {step.name}", partial(UserStep, step))
         self.load_failures = tuple(self._notices)
         self._failed: set[str] = set()
         self._is_tracking = False
@@ -121,16 +131,21 @@ class Pipeline:
     def learn(self, label: Label) -> list[str]:
         """Refit the models that learn from labels. Returns what they have to tell the user."""
         block = screen(Frames(label.counts[None], np.zeros(1)), label.scan, label.frame)
-        models = [step for step in self._steps.values() if isinstance(step, live.LiveModel)]
-        if models and int(block.flags[0]) & UNUSABLE:
+        if self._models and int(block.flags[0]) & UNUSABLE:
             return [f"Frame {label.frame} holds no spectrum, so nothing was learnt from it."]
         said = (
             self._attempt(
                 "Learning", partial(model.learn, label.text, block.spectra[0], label.scan.best_axis)
             )
-            for model in models
+            for model in self._models
         )
         return [notice for notice in said if notice]
+
+    def _add(self, title: str, make: Callable[[], StepT]) -> StepT | None:
+        step = self._attempt(title, make)
+        if step is not None:
+            self._steps[title] = step
+        return step
 
     def _track(self, block: Block) -> Results:
         results = None

@@ -14,6 +14,7 @@ from acquisition.formats.text import read_text
 from acquisition.runs.settings import AcquisitionSettings, PlanSettings
 from acquisition.section import Section, SettingsPath
 from inference.settings import AnalysisSettings
+from inference.sites.settings import SiteSettings
 from ramanlive.hardware.device_settings import (
     LaserSettings,
     PowerMeterSettings,
@@ -62,6 +63,7 @@ class Settings(AnalysisSettings):
     laser: LaserSettings = Field(default_factory=LaserSettings)
     shutter: ShutterSettings = Field(default_factory=ShutterSettings)
     power_meter: PowerMeterSettings = Field(default_factory=PowerMeterSettings)
+    sites: SiteSettings = Field(default_factory=SiteSettings)
     recording: RecordingSettings = Field(default_factory=RecordingSettings)
     monitor: MonitorSettings = Field(default_factory=MonitorSettings)
     bus: BusSettings = Field(default_factory=BusSettings)

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 import typer
 
 from acquisition.errors import InstrumentError, UserError
+from ramanlive.cli import sites
 
 _COMMANDS = {
     "service": ["demo", "run", "replay", "view", "process", "keys"],
@@ -37,6 +38,11 @@ for group, commands in ((app, _COMMANDS), (train, _TRAIN_COMMANDS)):
             if function := getattr(import_module(f"ramanlive.cli.{module}"), name, None):
                 group.command()(function)
 app.add_typer(train, name="train")
+sites_group = typer.Typer(help="Find where the metal binds the molecule.", no_args_is_help=True)
+sites_group.command()(sites.scan)
+sites_group.command("import")(sites.import_logs)
+sites_group.command()(sites.match)
+app.add_typer(sites_group, name="sites")
 
 
 @app.callback()

@@ -1,11 +1,12 @@
 """What the supervisor tells the processes that it starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from acquisition.bus.protocol import Address
 from acquisition.formats.options import ReadOptions
+from inference.sites.settings import SiteSettings
 from ramanlive.monitor.access import Access
 from ramanlive.monitor.settings import MonitorSettings
 
@@ -39,3 +40,4 @@ class MonitorContext:
     keys: Path | None
     recording: Path
     finished: bool  # browsing a recording: nothing is acquired, and no control applies
+    sites: SiteSettings = field(default_factory=SiteSettings)

@@ -18,7 +18,9 @@ def demo_settings(
     }
     if rate_hz is not None:
         tables["acquisition"]["exposure_s"] = 1 / rate_hz
-    if scene != "picocavity":
+    if scene == "picocavity":
+        tables["sites"] = {"enabled": True}
+    else:
         from ramanlive.learning.demo import demo_analysis
 
         tables["models"], tables["bands"] = demo_analysis(scene)

@@ -17,5 +17,6 @@ def run(link: Link) -> None:
         settings.bus.keys,
         job.recording,
         finished=False,
+        sites=settings.sites,
     )
     serve(context, link.exit, lambda: link.report(Report("ready")))

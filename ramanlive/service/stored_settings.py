@@ -8,7 +8,7 @@ from acquisition.recording import SETTINGS_FILE, is_recording, read_frames, stor
 from inference.settings import AnalysisSettings
 from ramanlive.settings import Settings, as_tables, load_settings, parse_settings
 
-_ANALYSES = tuple(AnalysisSettings.model_fields)
+_ANALYSES = (*AnalysisSettings.model_fields, "sites")
 
 
 def settings_to_resume(recording: Path, settings_file: Path | None) -> Settings:

@@ -161,7 +161,7 @@ class Supervisor:
             self._on_monitor_ready = None
         for child in (monitor, processor):
             if child and child.outcome and child.outcome.error:
-                self._say_once(f"The {child.role} has stopped. {child.outcome.error}")
+                self._say_once(f"The {child.role} has stopped: {child.outcome.error}")
         if acquisition is None:
             return
         if self._n_interrupts:
@@ -188,11 +188,12 @@ class Supervisor:
         if child.role == "acquisition":
             self._close_shutter()
         if child.n_quick_deaths >= _MAX_QUICK_DEATHS:
-            reason = f"It died {child.n_quick_deaths} times. See {self._job.recording / 'logs'}."
+            logs = self._job.recording / "logs"
+            reason = f"The {child.role} process kept dying and was given up. See {logs}."
             if child.role != "acquisition" or child.job.abort_reason:
                 child.outcome = Report("refused", reason)
                 return
-            child.job = replace(child.job, abort_reason=f"Acquisition has stopped. {reason}")
+            child.job = replace(child.job, abort_reason=reason)
         # A kill from outside says nothing against the user's steps.
         if child.role == "processor" and child.process.returncode != -9:
             child.job = replace(child.job, skip_steps=child.n_quick_deaths > 1)

@@ -30,7 +30,14 @@ def view(
     address = choose_address(BusSettings())
     recording = recording.absolute()
     context = MonitorContext(
-        settings.monitor, access, address, results_address(address), None, recording, finished=True
+        settings.monitor,
+        access,
+        address,
+        results_address(address),
+        None,
+        recording,
+        finished=True,
+        sites=settings.sites,
     )
     stop = threading.Event()
     with read_frames(recording) as frames, read_results(recording) as results:

@@ -1,0 +1,93 @@
+"""A table of sites: how each mode shifts as a metal atom nears each atom. One JSON file."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from acquisition.arrays import Array
+from acquisition.errors import UserError
+from acquisition.formats.text import read_text
+
+FORMAT = "ramanlive sites"
+VERSION = 1
+SHIPPED = Path(__file__).parent / "data"
+_RANGE_ANGSTROM = 0.6  # over which the overlap with the metal's orbitals falls to 1/e
+_FIT_DEGREE = 3
+
+
+class Site(msgspec.Struct, frozen=True):
+    """Lists run over distances, ascending, and then over the free molecule's modes."""
+
+    name: str
+    atom: int
+    favourable: bool
+    distance_angstrom: list[float]
+    energy_ev: list[float]  # above the furthest distance
+    shift_cm1: list[list[float]]
+    intensity: list[list[float]]  # in the picocavity, on the scale of the table's nanocavity
+    bond_change_percent: list[list[float]]  # for each of the table's bonds
+
+    def fitted_cm1(self, distance_angstrom: Array) -> Array:
+        """(distances, modes): a cubic in the overlap, which levels off as the metal leaves."""
+
+        def powers(distances: Array) -> Array:
+            overlap = np.exp((self.distance_angstrom[0] - distances) / _RANGE_ANGSTROM)
+            return np.vander(overlap, min(_FIT_DEGREE + 1, len(self.distance_angstrom)))
+
+        fit = np.linalg.lstsq(powers(np.array(self.distance_angstrom)), np.array(self.shift_cm1))
+        return np.asarray(powers(distance_angstrom) @ fit[0])
+
+    @property
+    def deepest(self) -> int:
+        """The index of the distance of lowest energy."""
+        return int(np.argmin(self.energy_ev))
+
+
+class SiteTable(msgspec.Struct, frozen=True, kw_only=True):
+    format: str = FORMAT
+    version: int = VERSION
+    molecule: str
+    metal: str
+    method: str
+    field_model: str
+    symbols: list[str]
+    names: list[str]
+    positions_angstrom: list[tuple[float, float, float]]
+    bonds: list[tuple[int, int]]
+    shift_cm1: list[float]  # of the free molecule: mode n is at index n - 1
+    intensity: list[float]  # of one molecule in the nanocavity
+    sites: list[Site]
+    notices: list[str]
+
+    def __post_init__(self) -> None:
+        for site in self.sites:
+            shape = (len(site.distance_angstrom), len(self.shift_cm1))
+            if not np.shape(site.shift_cm1) == np.shape(site.intensity) == shape:
+                raise ValueError(f"the lists of site {site.name} do not fit each other")
+
+    def save(self, path: Path) -> None:
+        path.write_bytes(msgspec.json.encode(self) + b"\n")
+
+
+class _Stamp(msgspec.Struct):
+    format: str
+    version: int
+
+
+def load_table(path: Path | None = None) -> SiteTable:
+    """By default the shipped table, for BPT and gold."""
+    path = path or SHIPPED / "bpt.json"
+    try:
+        text = read_text(path)
+        stamp = msgspec.json.decode(text, type=_Stamp)
+        if stamp.format == FORMAT and stamp.version > VERSION:
+            raise UserError(
+                f"{path} has format version {stamp.version}, and this ramanlive reads up to "
+                f"{VERSION}. Install a newer ramanlive."
+            )
+        return msgspec.json.decode(text, type=SiteTable)
+    except msgspec.DecodeError as error:
+        raise UserError(
+            f"{path} is not a table of sites ({error}). Make one with `ramanlive sites scan`."
+        ) from error

@@ -1,0 +1,1 @@
+"""Binding sites: measured pairs in, a ranking and a report out."""
