@@ -57,7 +57,7 @@ def analyze(  # type: ignore[overload-overlap]  # a str is a sequence of str
 ) -> Analysis: ...
 @overload
 def analyze(data: Sequence[AnyPath], **options: Unpack[Options]) -> list[Analysis]: ...
-def analyze(  # type: ignore[misc]
+def analyze(
     data: Any, x: Array | None = None, time_s: Array | None = None, **options: Unpack[Options]
 ) -> Analysis | list[Analysis]:
     """Analyse a (frames, points) array, a file, what `read` returned, or a list of files.
@@ -104,15 +104,13 @@ def analyze(  # type: ignore[misc]
 
 
 def _choices(options: Options) -> Choices:
-    get = options.get
+    given: dict[str, Any] = dict(options)
+    reading = (given.get(name) for name in ("x_unit", "laser_nm", "calibration", "spectra_in"))
+    paths = ("settings", "background", "correlation", "configurations", "modes")
     return Choices(
-        read_options(get("x_unit"), get("laser_nm"), get("calibration"), get("spectra_in")),
-        settings=optional_path(get("settings")),
-        background=optional_path(get("background")),
-        correlation=optional_path(get("correlation")),
-        configurations=optional_path(get("configurations")),
-        modes=optional_path(get("modes")),
-        maps=get("maps", False),
+        read_options(*reading),
+        maps=options.get("maps", False),
+        **{name: optional_path(given.get(name)) for name in paths},
     )
 
 
@@ -158,7 +156,7 @@ def _scan_of_arrays(spectra: Any, x: Any, time_s: Any, reading: ReadOptions) -> 
     times = None if time_s is None else _numbers(time_s, "`time_s`").astype(float)
     if times is not None and times.shape != (n_frames,):
         raise UserError(f"`time_s` has shape {times.shape}. Give a time for each of the frames.")
-    calibrated = reading.calibration and load_calibration(reading.calibration).apply(axis)
+    calibrated = load_calibration(reading.calibration).apply(axis) if reading.calibration else None
     return loaded_scan(Scan(axis, calibrated_axis=calibrated), counts, times)
 
 

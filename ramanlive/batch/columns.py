@@ -160,7 +160,9 @@ def picked(columns: Columns, rows: Array | slice) -> Columns:
 
 
 def _fields(place: ScanFrames, rows: Sequence[object], dtype: type, *names: str) -> Columns:
-    values = {name: np.array([getattr(row, name) for row in rows], dtype) for name in names}
+    values: Columns = {
+        name: np.array([getattr(row, name) for row in rows], dtype) for name in names
+    }
     return {"scan": np.full(len(rows), place.scan), **values}
 
 

@@ -122,8 +122,8 @@ def correlation_matrix(
     matrix = CorrelationMatrix(ranges or axis_bins(Axis(ends.ravel(), unit)))
     for scan in scans:
         for pairs in scan.results.chunks("correlations"):
-            positions = (pairs[f"position_{side}_{COLUMN_SUFFIX[unit]}"] for side in "ab")
-            matrix.add_final(*positions, pairs["label"])
+            a, b = (pairs[f"position_{side}_{COLUMN_SUFFIX[unit]}"] for side in "ab")
+            matrix.add_final(a, b, pairs["label"])
     return matrix
 
 
@@ -154,7 +154,7 @@ def configurations(scans: Sequence[InputScan]) -> Configurations | None:
 
 
 def _as_labelled(scans: Sequence[InputScan], prototypes: Path) -> Configurations:
-    labels = {}
+    labels: dict[tuple[InputScan, int], int] = {}
     for scan in scans:
         numbers = scan.events["event"]
         found = scan.events.get("configuration", np.full(len(numbers), NONE))

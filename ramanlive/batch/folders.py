@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from acquisition.errors import UserError
+from acquisition.export.output import replacing
 from acquisition.recording import is_recording
-from ramanlive.batch.tables import ALWAYS_WRITTEN, WRITTEN_IF_ANY, replacing
+from ramanlive.batch.tables import ALWAYS_WRITTEN, WRITTEN_IF_ANY
 
 REPORT_FILE = "report.html"
 CONFIGURATIONS_FILE = "configurations.csv"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from acquisition.formats.reader import open_file
 from acquisition.stored import StoredScan
+from inference.pipeline import Pipeline
 from ramanlive.batch.analysed import Analysed
 from ramanlive.batch.method import Choices, Method
 from ramanlive.batch.part import Part
@@ -28,7 +29,9 @@ def analyse_in_memory(
     first_frame: int = 0,
 ) -> Analysed:
     part = io.BytesIO()
-    analyse_scans(scans, method.settings, part, first_scan, first_frame)
+    analyse_scans(
+        scans, Pipeline(method.settings, keep_residual=False), part, first_scan, first_frame
+    )
     return Analysed(
         name,
         Tables([Part(part.getvalue())]),

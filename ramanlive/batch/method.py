@@ -59,13 +59,10 @@ class Choices:
         """For the input at `path`, or for arrays."""
         if self.settings or path is None or not is_recording(path):
             return self._general_method
-        from ramanlive.settings import parse_settings
+        from ramanlive.service.stored_settings import settings_to_replay
 
-        stored = stored_settings(path)
-        # A recording may come from anyone, so opening one must not run code.
-        tables = {name: stored[name] for name in _ANALYSIS_TABLES - {"steps"} if name in stored}
-        method = self._method(parse_settings(tables, path / "settings.json"))
-        if not stored.get("steps"):
+        method = self._method(settings_to_replay(path, None, None, maps=False))
+        if not stored_settings(path).get("steps"):
             return method
         notice = "Its own Python steps were not run. To run them, give --settings service.toml."
         return replace(method, notices=(notice,))
@@ -86,15 +83,12 @@ class Choices:
             "correlation": {"model": self.correlation, "modes": self.modes},
             "configurations": {"prototypes": self.configurations},
         }
-        tables = base.model_dump(include=_ANALYSIS_TABLES)
+        tables = base.model_dump(include=set(AnalysisSettings.model_fields))
         for table, values in chosen.items():
             tables[table] |= {key: value for key, value in values.items() if value}
         calibration = self.reading.calibration or calibration
         reading = replace(self.reading, calibration=calibration and calibration.absolute())
         return Method(AnalysisSettings.model_validate(tables), reading)
-
-
-_ANALYSIS_TABLES = set(AnalysisSettings.model_fields)
 
 
 def _sha256(path: Path) -> str:

@@ -1,5 +1,6 @@
 """`analyze`: every input through the workers, and then its tables."""
 
+import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
@@ -54,13 +55,14 @@ def analyse_files(
         jobs = 1
     outcomes = list(map(Outcome, inputs, folders.assign_folders(inputs, out)))
     progress: dict[Job, _Progress] = {}
+    run = uuid.uuid4().hex
     for outcome, size in zip(outcomes, sizes, strict=True):
         try:
             method = choices.method(outcome.path)
         except UserError as error:
             outcome.errors.append(str(error))
             continue
-        job = Job(outcome.path, outcome.folder, method, len(inputs) * report)
+        job = Job(outcome.path, outcome.folder, method, len(inputs) * report, run)
         progress[job] = _Progress(job, outcome, size / sum(sizes), advance)
 
     with open_executor(1) as here, open_executor(jobs, scheduler) as workers:

@@ -1,6 +1,6 @@
 """Feeding stored scans to the analysis."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import IO, TypeAlias
 
 from acquisition.items import Frames, Label
@@ -14,28 +14,21 @@ from ramanlive.batch.waterfall import Waterfall, WaterfallSampler
 
 Advance: TypeAlias = Callable[[int], None]  # told how many more frames are done
 
-_LONG_SCAN_FRAMES = 20_000  # too slow to analyse a second time for the sake of a picture
-
 
 def analyse_scans(
     scans: Sequence[StoredScan],
-    settings: AnalysisSettings,
+    pipeline: Pipeline,
     file: IO[bytes],
     first_scan: int,
     first_frame: int,
-    waterfalls: bool | None = False,
+    drawn: Container[int] = (),
     advance: Advance | None = None,
 ) -> None:
-    """Write the results of consecutive scans as one part.
-
-    If `waterfalls` is None, only long scans keep one.
-    """
-    shortest = {True: 1, None: _LONG_SCAN_FRAMES, False: float("inf")}[waterfalls]
-    pipeline = Pipeline(settings, keep_residual=any(s.n_frames >= shortest for s in scans))
+    """Write the results of consecutive scans as one part, with waterfalls of those in `drawn`."""
     with PartWriter(file) as part:
         for number, stored in enumerate(scans, first_scan):
             folder = ScanFolder(part, number, stored.scan, first_frame)
-            sampler = _sampler(stored) if stored.n_frames >= shortest else None
+            sampler = _sampler(stored) if number in drawn else None
             for frames, results in _results(pipeline, stored, first_frame):
                 if frames is not None:
                     folder.locate(frames.coordinates)

@@ -2,6 +2,8 @@
 
 import io
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -24,12 +26,18 @@ def export_results(recording: Path, out_dir: Path) -> list[Path]:
         out_dir.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UserError(f"Cannot make {out_dir}: {error.strerror}. Name a folder.") from error
-    # Not the system's temporary folder, which may be held in memory.
-    with tempfile.TemporaryDirectory(prefix=".", dir=out_dir) as scratch:
+    with stored_tables(recording, out_dir) as tables:
+        return tables.write_csv(out_dir)
+
+
+@contextmanager
+def stored_tables(recording: Path, scratch_dir: Path) -> Iterator[Tables]:
+    """Kept in `scratch_dir`, since the system's temporary folder may be held in memory."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=scratch_dir) as scratch:
         path = Path(scratch, "results")
         with path.open("wb") as file:
             _fold(recording, file)
-        return Tables([Part(path)]).write_csv(out_dir)
+        yield Tables([Part(path)])
 
 
 def stored_analysis(recording: Path) -> Analysed:
@@ -64,7 +72,8 @@ def _fold(recording: Path, file: IO[bytes]) -> None:
             assert isinstance(start.item, Scan)
             folder = ScanFolder(part, start.scan, start.item, start.frame)
             if start.item.coordinate_names:
-                for block in raw.entries(start.frame, following and following.frame, ["frames"]):
+                stop_frame = following.frame if following else None
+                for block in raw.entries(start.frame, stop_frame, ["frames"]):
                     assert isinstance(block.item, Frames)
                     folder.locate(block.item.coordinates)
             stop = following.number if following else n_entries

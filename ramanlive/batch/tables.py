@@ -1,7 +1,6 @@
 """The result tables of one file, read from its parts and written as CSV."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.arrays import Array
-from acquisition.errors import UserError
 from acquisition.export.csv import open_csv, write_csv
+from acquisition.export.output import replacing
 from ramanlive.batch.columns import NO_CONFIGURATION, Columns, Table, joined, no_rows
 from ramanlive.batch.part import Part, ScanSummary
 from ramanlive.batch.wording import by_subject
@@ -75,8 +74,9 @@ class Tables:
             for s in (scan.summary for scan in self.scans)
         ]
 
-    def has_rows(self, table: Table) -> bool:
-        return any(place.table == table for scan in self.scans for place in scan.summary.chunks)
+    def written(self) -> tuple[Table, ...]:
+        filled = {place.table for scan in self.scans for place in scan.summary.chunks}
+        return (*ALWAYS_WRITTEN, *(table for table in WRITTEN_IF_ANY if table in filled))
 
     def chunks(self, table: Table) -> Iterator[Columns]:
         """An empty chunk with every column, and then the rows.
@@ -96,7 +96,7 @@ class Tables:
         """Write the tables, each whole or not at all, and return their paths."""
         folder.mkdir(parents=True, exist_ok=True)
         written = []
-        for table in (*ALWAYS_WRITTEN, *filter(self.has_rows, WRITTEN_IF_ANY)):
+        for table in self.written():
             written.append(folder / f"{table}.csv")
             chunks = self.chunks(table)
             with replacing(written[-1]) as draft, open_csv(draft, next(chunks)) as writer:
@@ -118,24 +118,6 @@ class Tables:
         for name in (name for place in places if place.table == table for name in place.columns):
             header.setdefault(name, np.empty(0))
         return header
-
-
-@contextmanager
-def replacing(path: Path, tag: str = "") -> Iterator[Path]:
-    """A draft that takes the place of `path` once it has been written."""
-    draft = path.with_name(f".{path.name}{tag}.new")
-    try:
-        yield draft
-        draft.replace(path)
-    except OSError as error:
-        if error.filename not in (None, str(draft)):
-            raise
-        raise UserError(
-            f"Cannot write {path}: {error.strerror}. Close it if another program has it open, "
-            "and check that the disk has room."
-        ) from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _shown(name: str, values: Array) -> Array:

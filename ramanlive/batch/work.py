@@ -5,25 +5,30 @@ The analysis is imported on first use, so that a process which only hands out wo
 
 import hashlib
 import json
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from acquisition.errors import UserError
+from acquisition.export.output import replacing
 from acquisition.formats.reader import open_file
 from acquisition.recording import is_recording, read_frames
 from acquisition.stored import SpectraFile
 from ramanlive.batch.folders import PARTS_FOLDER, claim, files_of
 from ramanlive.batch.method import Method
 from ramanlive.batch.part import Part
-from ramanlive.batch.tables import replacing
 from ramanlive.batch.waterfall import MAX_SCANS_SHOWN, Waterfall
 
+if TYPE_CHECKING:
+    from inference.pipeline import Pipeline
+
 _FEWEST_FRAMES_IN_TASK = 100  # single spectra are not worth a task each
-_SHORT_FILE_FRAMES = 20_000
+_LONG_FRAMES = 20_000  # take seconds: worth a progress bar, and not worth analysing twice
+_thread = threading.local()
 
 
 @dataclass(frozen=True)
@@ -32,9 +37,9 @@ class Job:
 
     path: Path
     folder: Path
-    method: Method = field(compare=False)
+    method: Method = field(hash=False)
     n_reported_inputs: int  # 0 if there is to be no report
-    token: str = field(default_factory=lambda: uuid.uuid4().hex)  # a cluster outlives a run
+    run: str  # tells what a worker has loaded for this run from what it loaded for another
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Task:
     first_frame: int
     n_frames: int
     part: Path
-    waterfalls: bool | None
+    drawn: tuple[int, ...]  # the scans that keep a waterfall for the report
     is_done: bool
 
 
@@ -66,22 +71,22 @@ def survey(job: Job) -> Survey:
     identity, n_labels = _identity(job.path), _n_labels_to_learn(job)
     file, method = _opened(job), job.method.describe()
     fingerprint = hashlib.sha256(json.dumps([identity, n_labels, method]).encode()).hexdigest()[:16]
-    is_shown_whole = job.n_reported_inputs * len(file.scans) <= MAX_SCANS_SHOWN
-    waterfalls = (is_shown_whole or None) if job.n_reported_inputs else False
     tasks, first_frame = [], 0
     # What a model learns from a label lasts into later scans.
     for scans in [range(len(file.scans))] if n_labels else _split(file):
         n_frames = sum(file.scans[number].n_frames for number in scans)
         part = job.folder / PARTS_FOLDER / f"{fingerprint}-{scans.start}-{scans.stop}-{n_frames}"
+        drawn = tuple(number for number in scans if _is_drawn(job, file, number))
         is_done = Part(part).is_sound()
-        tasks.append(Task(job, scans, first_frame, n_frames, part, waterfalls, is_done))
+        tasks.append(Task(job, scans, first_frame, n_frames, part, drawn, is_done))
         first_frame += n_frames
     n_resumed = sum(len(task.scans) for task in tasks if task.is_done)
     claim(job.folder, job.path)
-    if len(tasks) == 1 and not tasks[0].is_done and file.n_frames <= _SHORT_FILE_FRAMES:
+    if len(tasks) == 1 and not tasks[0].is_done and file.n_frames <= _LONG_FRAMES:
         analyse(tasks[0])
         tasks = [replace(tasks[0], is_done=True)]
-    return Survey(tasks, n_resumed, [*file.notices, *job.method.notices], method)
+    notices = [*file.notices, *job.method.notices, *_changed_models(job.path, method["sha256"])]
+    return Survey(tasks, n_resumed, notices, method)
 
 
 def analyse(task: Task, advance: Callable[[int], None] | None = None) -> None:
@@ -91,12 +96,12 @@ def analyse(task: Task, advance: Callable[[int], None] | None = None) -> None:
     with replacing(task.part, uuid.uuid4().hex[:8]) as draft, draft.open("wb") as file:
         analyse_scans(
             _opened(task.job).scans[task.scans.start : task.scans.stop],
-            task.job.method.settings,
+            _pipeline(task),
             file,
-            first_scan=task.scans.start,
-            first_frame=task.first_frame,
-            waterfalls=task.waterfalls,
-            advance=advance,
+            task.scans.start,
+            task.first_frame,
+            task.drawn,
+            advance,
         )
 
 
@@ -112,6 +117,27 @@ def _opened(job: Job) -> SpectraFile:
     return open_file(job.path, job.method.reading)
 
 
+def _pipeline(task: Task) -> "Pipeline":
+    """Loading one takes a fifth as long as a scan, so it is kept unless it can remember things."""
+    from inference.pipeline import Pipeline
+
+    settings = task.job.method.settings
+    wanted = (task.job.run, settings, bool(task.drawn))
+    if settings.steps or _n_labels_to_learn(task.job):
+        return Pipeline(settings, keep_residual=bool(task.drawn))
+    if getattr(_thread, "loaded_for", None) != wanted:
+        _thread.pipeline = Pipeline(settings, keep_residual=bool(task.drawn))
+        _thread.loaded_for = wanted
+    pipeline: Pipeline = _thread.pipeline
+    return pipeline
+
+
+def _is_drawn(job: Job, file: SpectraFile, scan: int) -> bool:
+    """In a large archive, the few that the report picks are analysed again instead."""
+    n_frames, n_scans = file.scans[scan].n_frames, job.n_reported_inputs * len(file.scans)
+    return 0 < min(n_frames, n_scans) and (n_scans <= MAX_SCANS_SHOWN or n_frames > _LONG_FRAMES)
+
+
 def _identity(path: Path) -> object:
     """Changes when the input does."""
     if is_recording(path):  # it only ever grows, so its finished scans stay as they are
@@ -119,6 +145,16 @@ def _identity(path: Path) -> object:
             return journal.run_id
     states = {file.name: file.stat() for file in files_of(path)}
     return {name: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in states.items()}
+
+
+def _changed_models(path: Path, sha256_by_file: dict[str, str]) -> list[str]:
+    stored = path / "model_hashes.json"
+    live = json.loads(stored.read_bytes()) if is_recording(path) and stored.exists() else {}
+    return [
+        f"{file} has changed since the run, so these results may differ from the live ones."
+        for file, sha256 in sha256_by_file.items()
+        if live.get(file, sha256) != sha256
+    ]
 
 
 def _n_labels_to_learn(job: Job) -> int:

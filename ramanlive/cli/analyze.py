@@ -99,7 +99,8 @@ def analyze(
 
 
 def _summary(outcome: "Outcome") -> dict[str, Any]:
-    summary = {"input": outcome.path, "folder": None, **dict.fromkeys(_COUNTS, 0), "notices": []}
+    summary: dict[str, Any] = {"input": outcome.path, "folder": None, "notices": []}
+    summary |= dict.fromkeys(_COUNTS, 0)
     if outcome.analysed:
         tables = outcome.analysed.tables
         summary |= {count: tables.total(count) for count in ("n_frames", "n_events", "n_tracks")}

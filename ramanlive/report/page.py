@@ -22,6 +22,8 @@ from matplotlib.figure import Figure
 from ramanlive.report.style import figure_style
 
 FULL_WIDTH_IN = 11.0  # two figures of half this width stand side by side
+_SCREEN_DPI = 100  # of the images in a figure; its lines and text stay sharp at any size
+_PRINT_DPI = 300
 
 
 @dataclass(frozen=True)
@@ -82,11 +84,11 @@ class Page:
         with figure_style():
             figure = Figure(size_in, layout=None if layout == "none" else layout)
             yield figure
-            figure.savefig(svg, format="svg", metadata={"Date": None})
+            figure.savefig(svg, format="svg", dpi=_SCREEN_DPI, metadata={"Date": None})
             if self._files is not None:
                 self._files.folder.mkdir(parents=True, exist_ok=True)
                 path = self._files.folder / f"{name}.{self._files.format}"
-                figure.savefig(path, dpi=300)
+                figure.savefig(path, dpi=_PRINT_DPI)
         self._parts.append(
             {
                 "kind": "figure",

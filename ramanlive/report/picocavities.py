@@ -12,6 +12,7 @@ import numpy as np
 from acquisition.axis import COLUMN_SUFFIX
 from acquisition.errors import UserError
 from acquisition.export.csv import write_csv
+from acquisition.export.output import replacing
 from inference.configurations.prototypes import NONE
 from inference.correlation.matrix import CorrelationMatrix
 from inference.correlation.modes import read_modes
@@ -19,7 +20,6 @@ from inference.correlation.results import LABELS
 from ramanlive.batch import events, folders
 from ramanlive.batch.analysed import Analysed
 from ramanlive.batch.events import InputScan, Kinetics
-from ramanlive.batch.tables import replacing
 from ramanlive.batch.waterfall import MAX_SCANS_SHOWN
 from ramanlive.batch.wording import by_subject, counted
 from ramanlive.report.page import FigureFiles, Page
@@ -103,8 +103,8 @@ def _formation_rate(kinetics: Kinetics) -> tuple[float, float, str]:
     return n_formed / n_spans, math.sqrt(n_formed) / n_spans, per
 
 
-def _brief(value: float, digits: int = 3) -> str:
-    return f"{float(f'{value:.{digits}g}'):,g}"
+def _brief(value: float) -> str:
+    return f"{float(f'{value:.2g}'):,g}"
 
 
 def _add_scans(page: Page, scans: Sequence[InputScan], ranked: Sequence[InputScan]) -> None:
@@ -147,7 +147,8 @@ def _add_kinetics(page: Page, kinetics: Kinetics, scans: Sequence[InputScan]) ->
     n_active = sum(scan.results.summary.n_events > 0 for scan in scans)
     text = f"{counted(len(kinetics.formed_at), 'event')} formed under observation"
     if rate:
-        text += f": {_brief(rate)} ± {_brief(error, 2)} per {per} (Poisson standard error)"
+        decimals = max(0, 1 - math.floor(math.log10(error)))
+        text += f": {rate:,.{decimals}f} ± {error:.{decimals}f} per {per} (Poisson standard error)"
     if len(scans) > 1:
         text += f". Events occur in {n_active:,} of {len(scans):,} scans"
     page.text(f"{text}.")
@@ -171,8 +172,8 @@ def _add_configurations(page: Page, scans: Sequence[InputScan], out: Path) -> No
         )
     page.heading("Configurations")
     n_unlike = int(found.counts()[-1])
-    unlike = f" None is like {counted(n_unlike, 'event')}." * (n_unlike > 0)
-    page.text(f"{text}{unlike} {folders.CONFIGURATIONS_FILE} lists every event's.")
+    unlike = f" Unlike any of them: {counted(n_unlike, 'event')}." * (n_unlike > 0)
+    page.text(f"{text}{unlike} {folders.CONFIGURATIONS_FILE} gives each event its number.")
     rows = sorted(
         (scan.analysed.name, scan.results.summary.scan, event, None if label == NONE else label)
         for (scan, event), label in found.labels.items()
@@ -233,8 +234,8 @@ def _add_event(page: Page, scans: Sequence[InputScan]) -> None:
     scan, path = best
     page.heading("One event")
     page.text(
-        f"Event {path.event} of {scan.title}, in the {len(path.times):,} frames that its "
-        f"{'three' if len(path.tracks) == 3 else 'two'} strongest lines share."
+        f"Event {path.event} of {scan.title}, in the {len(path.times):,} frames that "
+        f"{'three' if len(path.tracks) == 3 else 'two'} of its strong lines share."
     )
     caption = (
         "Correlated lines follow a rising diagonal, and anticorrelated ones a falling one. "

@@ -26,6 +26,7 @@ _STYLE: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial", "sans-serif"],
     "font.size": 9,
+    "grid.color": "#dde2e9",
     "legend.frameon": False,
     "lines.linewidth": 1.2,
     "savefig.dpi": 150,

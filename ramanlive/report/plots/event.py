@@ -14,7 +14,7 @@ from ramanlive.batch.columns import joined, picked
 from ramanlive.batch.events import InputScan, longest_events
 from ramanlive.batch.tables import ScanResults
 from ramanlive.report.plots.parts import UNIT_TEXT, add_colour_bar, box, is_clock
-from ramanlive.report.style import MUTED
+from ramanlive.report.style import COLOURS, MUTED
 
 EVENT_SIZE_IN = (11.0, 3.9)
 MOST_FRAMES = 3000
@@ -37,7 +37,7 @@ class Trajectory:
 def trajectory(
     scan: ScanResults, event: int, tracks: Sequence[int] | None = None
 ) -> Trajectory | None:
-    """Of `tracks`, or else of the strongest that share most frames. None if no two do."""
+    """Of `tracks`, or else of strong ones that share many frames. None if no two do."""
     chunks = []
     for rows in scan.chunks("tracks"):
         chunks.append(picked(rows, rows["event"] == event))
@@ -54,7 +54,7 @@ def trajectory(
     snr[row, column] = peaks["snr"]
 
     if tracks is None:
-        chosen = sorted(_strongest_together(snr), key=lambda i: np.nanmean(positions[:, i]))
+        chosen = _most_telling(positions, snr)
     else:
         chosen = [numbers.tolist().index(track) for track in tracks if track in numbers]
     shared = np.flatnonzero(np.isfinite(positions[:, chosen]).all(axis=1))
@@ -82,17 +82,21 @@ def best_event(scans: Sequence[InputScan]) -> tuple[InputScan, Trajectory] | Non
     return max(tried, key=lambda each: each[1].positions.shape[::-1], default=None)
 
 
-def _strongest_together(snr: Array) -> list[int]:
-    chosen: list[int] = []
-    together = np.ones(len(snr), bool)
+def _most_telling(positions: Array, snr: Array) -> list[int]:
+    """The strongest track, and then strong ones that are seen with it and move with or against it."""
+    strength = np.sqrt(np.abs(snr))
+    chosen = [int(np.nansum(strength, axis=0).argmax())]
+    steps = np.nan_to_num(np.diff(positions, axis=0))
+    steps /= np.maximum(np.linalg.norm(steps, axis=0), 1e-30)
+    likeness = 0.2 + np.abs(steps[:, chosen[0]] @ steps)
     while len(chosen) < 3:
-        worth = np.nansum(np.sqrt(np.abs(snr[together])), axis=0)
-        worth[chosen] = -1
-        best = int(worth.argmax())
-        together &= np.isfinite(snr[:, best])
-        if best in chosen or together.sum() < _FEWEST_SHARED_FRAMES:
+        together = strength[np.isfinite(strength[:, chosen]).all(axis=1)]
+        worth = np.nansum(together, axis=0) * likeness
+        worth[np.isfinite(together).sum(axis=0) < _FEWEST_SHARED_FRAMES] = 0
+        worth[chosen] = 0
+        if not worth.any():
             break
-        chosen.append(best)
+        chosen.append(int(worth.argmax()))
     return chosen
 
 
@@ -102,26 +106,22 @@ def draw_event(figure: Figure, path: Trajectory) -> None:
     dots: dict[str, Any] = {"c": path.times, "cmap": "viridis", "s": 11, "linewidths": 0}
     thread: dict[str, Any] = {"color": MUTED, "linewidth": 0.4, "alpha": 0.4, "zorder": 0}
 
-    wander = figure.add_axes(box(figure, 0.65, 0.55, 2.5, 3.0), title="Wander")
-    for track, position in zip(path.tracks, positions.T, strict=True):
-        label = f"{track}: {position.mean():.5g}"
-        wander.plot(path.times, position - position.mean(), linewidth=0.8, label=label)
-    wander.set(xlabel=path.time_label, ylabel=f"From the mean position ({unit})", ymargin=0.2)
-    wander.legend(
-        loc="upper left",
-        ncols=3,
-        fontsize=7,
-        handlelength=0.8,
-        columnspacing=0.7,
-        handletextpad=0.3,
-    )
+    wander = figure.add_axes(box(figure, 0.65, 0.55, 2.5, 3.0), title="Position against time")
+    offsets = positions - np.median(positions, axis=0)
+    spacing = 1.2 * np.ptp(np.percentile(offsets, [1, 99])) or 1.0
+    for row, (track, offset) in enumerate(zip(path.tracks, offsets.T, strict=True)):
+        label = f"Track {track}, at {np.median(positions[:, row]):.5g} {unit}"
+        wander.plot(path.times, offset + row * spacing, color=COLOURS[row], linewidth=0.7)
+        wander.text(path.times[0], (row + 0.43) * spacing, label, color=COLOURS[row], size=8)
+    wander.set(xlabel=path.time_label, ylabel=f"Wander, stacked ({unit})")
+    wander.set_ylim(-0.6 * spacing, (len(path.tracks) - 0.35) * spacing)
 
     plane = figure.add_axes(box(figure, 4.0, 0.55, 2.5, 3.0), title="Position against position")
     plane.plot(*positions.T[:2], **thread)
     colours = plane.scatter(*positions.T[:2], **dots)
     plane.set(xlabel=names[0], ylabel=names[1])
     add_colour_bar(plane, colours, path.time_label)
-    ticked = [wander.xaxis, plane.xaxis, plane.yaxis]
+    ticked = [wander.xaxis, wander.yaxis, plane.xaxis, plane.yaxis]
 
     if len(path.tracks) == 3:
         space: Any = figure.add_axes(box(figure, 7.3, 0.3, 3.25, 3.25), projection="3d")

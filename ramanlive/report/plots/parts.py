@@ -29,7 +29,7 @@ def add_colour_bar(
     place, width_in = axes.get_position(), figure.get_figwidth()
     bar = figure.add_axes((place.x1 + gap_in / width_in, place.y0, 0.12 / width_in, place.height))
     colour_bar = figure.colorbar(colours, bar, label=label, ticks=MaxNLocator(4))
-    colour_bar.outline.set_visible(False)  # type: ignore[operator]
+    colour_bar.outline.set_visible(False)
     return colour_bar
 
 

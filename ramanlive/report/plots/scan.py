@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -14,6 +15,7 @@ from ramanlive.report.plots.parts import add_colour_bar, box, is_clock
 from ramanlive.report.style import COLOURS
 
 _PANEL_IN = 2.5
+_PALE = LinearSegmentedColormap.from_list("pale", ["white", "#8d949e"])  # so that tracks stand out
 _MOST_AS_LINES = 3  # fewer spectra than this make no picture
 _LONGEST_BRIDGED_ROWS = 3
 
@@ -40,7 +42,7 @@ def draw_scan(figure: Figure, scan: ScanResults, waterfall: Waterfall) -> None:
     half_row = (row_y[-1] - row_y[0]) / (len(row_y) - 1) / 2
     extent = (*waterfall.x_range, row_y[0] - half_row, row_y[-1] + half_row)
 
-    def show(axes: Axes, values: Array, colours: str, limits: Array, label: str) -> None:
+    def show(axes: Axes, values: Array, colours: Colormap | str, limits: Array, label: str) -> None:
         image = axes.imshow(
             values, colours, aspect="auto", origin="lower", extent=extent, clim=limits
         )
@@ -57,7 +59,7 @@ def draw_scan(figure: Figure, scan: ScanResults, waterfall: Waterfall) -> None:
     residual = panel(0, "Less the background, with tracks coloured by event", raw)
     snr = waterfall.residual_snr.astype(np.float32)
     top = np.clip(_percentiles(snr, 99.9), 4, 12)
-    show(residual, snr, "Greys", np.append(0, top), "Signal / noise")
+    show(residual, snr, _PALE, np.append(0.5, top), "Signal / noise")
     residual.set(xlabel=x_label, autoscale_on=False)
     raw.tick_params(labelbottom=False)
     _draw_tracks(residual, scan, waterfall.stride, row_y)
@@ -97,4 +99,4 @@ def _draw_tracks(axes: Axes, scan: ScanResults, stride: int, row_y: Array) -> No
         y = np.insert(row_y[rows].astype(float), breaks, np.nan)
         is_break = np.isnan(np.pad(x, 1, constant_values=np.nan))
         alone = np.flatnonzero(is_break[:-2] & is_break[2:]).tolist()
-        axes.plot(x, y, ".-", color=colours[index], linewidth=0.7, markersize=1.5, markevery=alone)
+        axes.plot(x, y, ".-", color=colours[index], linewidth=0.9, markersize=2, markevery=alone)

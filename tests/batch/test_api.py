@@ -1,0 +1,145 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import ramanlive
+from acquisition.axis import Axis
+from acquisition.items import Frames, Gap, Label, Note, RunEnd, Scan
+from tests.batch.inputs import (
+    AXIS,
+    N_FRAMES,
+    TABLES,
+    TIME_S,
+    csv_texts,
+    frames,
+    record,
+    save_nplab,
+    save_npz,
+    table,
+)
+
+
+@pytest.fixture(scope="module")
+def analysis():
+    return ramanlive.analyze(frames().counts, AXIS.values, TIME_S)
+
+
+def test_read_gives_arrays_axis_times_and_metadata(tmp_path):
+    night = ramanlive.read(save_nplab(tmp_path / "night.h5", [0, 1]))
+    counts = np.concatenate([frames(0).counts, frames(1).counts])
+    assert np.array_equal(night.spectra, counts) and night.spectra.dtype == counts.dtype
+    assert np.array_equal(night.frames(490, 510), counts[490:510])
+    assert np.array_equal(np.concatenate(list(night.blocks())), counts)
+    assert np.array_equal(night.x, AXIS.values) and night.x_unit == "cm-1"
+    assert np.allclose(night.time_s, np.tile(TIME_S, 2))
+    assert night.metadata["cycle_time"] == 0.04 and "name" not in night.metadata
+    assert night.scans[1].metadata["name"].endswith("Particle_1")
+    assert np.array_equal(night.scans[1].spectra, frames(1).counts)
+    assert night.notes.empty
+    with pytest.raises(ramanlive.UserError, match="not a recording"):
+        _ = night.results
+
+
+def test_read_gives_a_recordings_notes_labels_gaps_and_coordinates(tmp_path):
+    counts, short_axis = frames().counts, Axis(np.arange(3.0), "pixel")
+    places = np.array([[1.0, 2.0], [3.0, 4.0]])
+    items = [
+        Scan(AXIS),
+        frames()[:10],
+        Note("marker", "trapped"),
+        Gap(3, "overflow"),
+        frames()[10:15],
+        Scan(short_axis, "map", coordinate_names=("x_um", "y_um")),
+        Frames(np.full((2, 3), 0.5), np.zeros(2), places),
+        Label("spore", 4, counts[4], Scan(AXIS)),
+        RunEnd(),
+    ]
+    run = ramanlive.read(record(tmp_path / "run", items))
+    assert run.notes[["frame", "kind", "text"]].values.tolist() == [[10, "marker", "trapped"]]
+    assert run.labels[["scan", "frame", "text"]].values.tolist() == [[0, 4, "spore"]]
+    assert run.gaps[["frame", "n_lost"]].values.tolist() == [[10, 3]] and run.n_missing == 3
+    assert np.array_equal(run.frames(8, 12), counts[8:12])
+    assert run.scans[1].spectra.tolist() == [[0.5] * 3] * 2
+    assert run.scans[1].coordinates["y_um"].tolist() == [2, 4]
+    assert np.isnan(run.coordinates["x_um"][:15]).all()
+    assert run.scans[1].labels.empty and run.settings["tracking"]["enabled"]
+    with pytest.raises(ramanlive.UserError, match="differ in axis"):
+        _ = run.spectra
+
+
+def test_a_recording_can_be_read_while_it_is_being_written(service):
+    live = service("demo", "--rate", 300).wait_for_frames(400)
+    early = ramanlive.read(live.recording)
+    tracks = early.results.tracks
+    live.wait_for_frames(len(early) + 50).interrupt()
+    final = ramanlive.read(live.recording)
+    assert len(final) > len(early) and "still going" in early.notices[0]
+    assert np.array_equal(early.spectra, final.frames(0, len(early)))
+    assert len(tracks.merge(final.results.tracks)) == len(tracks)
+    assert len(final.results.tracks) and final.results.plot().axes[0].images
+
+
+def test_arrays_files_and_the_command_give_the_same_tables(analysis, analyze, tmp_path, out):
+    path = save_npz(tmp_path / "scan.npz")
+    analyze(path)
+    (listed,) = ramanlive.analyze([path], out=tmp_path / "listed", report=False)
+    for other in (ramanlive.analyze(path), ramanlive.analyze(ramanlive.read(path)), listed):
+        assert all(getattr(other, name).equals(getattr(analysis, name)) for name in TABLES)
+    for name in TABLES:
+        written = table(out / "scan", name)
+        pd.testing.assert_frame_equal(getattr(analysis, name), written, check_dtype=False)
+    listed.save(tmp_path / "saved", report=False)
+    assert csv_texts(tmp_path / "saved") == csv_texts(out / "scan")
+
+
+def test_one_scan_of_a_file_keeps_its_numbers(tmp_path):
+    path = save_nplab(tmp_path / "night.h5", [0, 1])
+    whole, second = ramanlive.analyze(path), ramanlive.analyze(ramanlive.read(path).scans[1])
+    assert second.tracks.equals(whole.tracks.query("scan == 1").reset_index(drop=True))
+    with pytest.raises(ramanlive.UserError, match="`scan`"):
+        whole.event_spectrum(0)
+
+
+def test_an_events_spectrum_peaks_on_one_of_its_tracks(analysis):
+    x, spectrum = analysis.event_spectrum(0)
+    positions = analysis.tracks.query("event == 0").groupby("track")["position_cm1"].median()
+    assert (positions - x[spectrum.argmax()]).abs().min() < 6
+
+
+def test_the_plots_show_the_results(analysis):
+    raw, _, residual, _ = analysis.plot().axes
+    assert raw.images[0].get_array().shape[0] == N_FRAMES
+    drawn = np.concatenate([line.get_xdata() for line in residual.lines])
+    assert sorted(drawn[np.isfinite(drawn)]) == sorted(analysis.tracks["position_cm1"])
+    assert analysis.plot_event().axes[-1].name == "3d"
+    formed = analysis.plot_lifetimes().axes[1].lines[0].get_ydata()[-1]
+    assert formed == (analysis.events["first_frame"] > 0).sum()
+    assert analysis.plot_configurations().axes[0].lines
+    assert len(analysis.plot_correlations().axes[0].collections[0].get_offsets()) > 1
+
+
+def test_a_descending_axis_is_drawn_ascending():
+    counts = frames().counts[:50]
+    forward, backward = (
+        ramanlive.analyze(counts[:, ::step], AXIS.values[::step]).plot().axes[0].images[0]
+        for step in (1, -1)
+    )
+    assert np.array_equal(forward.get_array(), backward.get_array())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "remedy"),
+    [
+        ((AXIS.values, np.ones((5, len(AXIS)))), {}, r"analyze\(spectra, x\)"),
+        ((np.ones((2, 3, 4)),), {}, "frames, points"),
+        ((np.array([["a"]]),), {}, "real numbers"),
+        ((np.ones((5, 9)), np.arange(9), np.arange(4)), {}, "time_s"),
+        ((np.ones((5, 9)),), {"x_unit": "1/cm"}, "cm-1"),
+        ((np.ones((5, 9)),), {"out": "results"}, "save"),
+        (("missing.sif",), {}, "missing.sif"),
+        (("missing.sif",), {"jobs": 2}, "`out`"),
+    ],
+)
+def test_a_mistake_names_its_remedy(arguments, options, remedy):
+    with pytest.raises(ramanlive.UserError, match=remedy):
+        ramanlive.analyze(*arguments, **options)
