@@ -41,7 +41,14 @@ class BatchedSpectrometer(ABC):
         self._metadata: Metadata = {"accumulations": accumulations}
         self._exposure_s = 0.0
         self._interval_s: float | None = None
-        self._forget_scan()
+        self._axis: Axis | None = None
+        self._first_unix_s = 0.0
+        self._n_unasked = 0.0  # frames of the scan that are in no measurement yet
+        self._n_asked = 0  # frames in the running measurement
+        self._n_due = 0  # those of them that have not come
+        self._asked_at = self._due_at = 0.0
+        self._arrived: list[Scan | Frames | Gap] = []
+        self._failure: InstrumentError | None = None
 
     @abstractmethod
     def open(self) -> None: ...
@@ -77,8 +84,7 @@ class BatchedSpectrometer(ABC):
             raise self._failure
         self._exposure_s = self._prepare(exposure_s)
         self._n_unasked = math.inf if n_frames is None else n_frames
-        self._axis: Axis | None = None
-        self._interval_s = self._frame_s
+        self._axis, self._interval_s = None, self._frame_s
         self._ask()
 
     def read(self, timeout_s: float) -> list[Scan | Frames | Gap]:
@@ -176,7 +182,5 @@ class BatchedSpectrometer(ABC):
         return arrived
 
     def _forget_scan(self) -> None:
-        self._n_unasked = 0.0
-        self._n_due = 0  # frames of the running measurement that have not come yet
-        self._arrived: list[Scan | Frames | Gap] = []
-        self._failure: InstrumentError | None = None
+        self._n_unasked = self._n_due = 0
+        self._arrived, self._failure = [], None

@@ -21,13 +21,13 @@ class Fault(Section):
     at_frame: int = Field(ge=0)
     """It strikes after this many frames, counted through all scans."""
 
-    every_frames: int | None = Field(None, ge=1)
+    every_frames: int | None = Field(default=None, ge=1)
     """It strikes again after each further number of frames."""
 
-    n_frames: int = Field(5, ge=1, le=1_000_000)
+    n_frames: int = Field(default=5, ge=1, le=1_000_000)
     """For "overflow" and "zeros": the frames that it hits."""
 
-    duration_s: float = Field(1.0, ge=0)
+    duration_s: float = Field(default=1.0, ge=0)
     """For "disconnect": the time before the instrument can be reached again."""
 
 

@@ -20,31 +20,31 @@ class AndorSettings(Section):
     read_mode: Literal["fvb", "single_track"] = "fvb"
     """Bin every row (full vertical binning), or only the rows of one track."""
 
-    track_centre: int | None = Field(None, ge=1, le=100_000)
+    track_centre: int | None = Field(default=None, ge=1, le=100_000)
     """The middle row of the single track. Rows count from 1."""
 
-    track_height: int | None = Field(None, ge=1, le=100_000)
+    track_height: int | None = Field(default=None, ge=1, le=100_000)
     """Rows in the single track."""
 
-    accumulations: int = Field(1, ge=1, le=30_000)
+    accumulations: int = Field(default=1, ge=1, le=30_000)
     """Exposures that the camera sums into one frame."""
 
     amplifier: Literal["conventional", "em"] = "conventional"
     """The output amplifier."""
 
-    em_gain: int | None = Field(None, ge=1, le=10_000)
+    em_gain: int | None = Field(default=None, ge=1, le=10_000)
     """Needs amplifier = "em". Left out, the gain is the lowest that the camera has."""
 
     allow_advanced_em_gain: bool = False
     """Allow a gain above 300, at which strong light damages the sensor."""
 
-    readout_mhz: float | None = Field(None, gt=0)
+    readout_mhz: float | None = Field(default=None, gt=0)
     """The horizontal readout rate. Left out, the fastest."""
 
-    vertical_speed_index: int | None = Field(None, ge=0, le=100)
+    vertical_speed_index: int | None = Field(default=None, ge=0, le=100)
     """The SDK's index of the vertical shift speed. Left out, the fastest that it recommends."""
 
-    preamp_gain_index: int = Field(0, ge=0, le=100)
+    preamp_gain_index: int = Field(default=0, ge=0, le=100)
     """The SDK's index of the pre-amplifier gain: typically x1, x2 and x4."""
 
     reverse_conventional: bool = False
@@ -53,7 +53,7 @@ class AndorSettings(Section):
     reverse_em: bool = True
     """The same for the EM amplifier, which reads from the other end."""
 
-    temperature_c: int = Field(-60, ge=-120, le=30)
+    temperature_c: int = Field(default=-60, ge=-120, le=30)
     """The cooler's set point."""
 
     cooler: bool = True
@@ -65,10 +65,10 @@ class AndorSettings(Section):
     water_cooled: bool = False
     """Coolant flows through the camera."""
 
-    cool_down_timeout_s: float = Field(900, ge=0)
+    cool_down_timeout_s: float = Field(default=900, ge=0)
     """The longest wait for the set point. After it, scans go on at the temperature reached."""
 
-    warm_up_timeout_s: float = Field(0, ge=0)
+    warm_up_timeout_s: float = Field(default=0, ge=0)
     """The longest wait for -20 °C at shutdown. Classic, ICCD and fibre-coupled heads need it."""
 
     @model_validator(mode="after")
@@ -101,17 +101,17 @@ class ShamrockSettings(Section):
     library: SettingsPath | None = None
     """atspectrograph.dll or libatspectrograph.so.2, if it is not in a usual place."""
 
-    device: int = Field(0, ge=0, le=100)
+    device: int = Field(default=0, ge=0, le=100)
     """Which spectrograph, from 0."""
 
-    grating: int | None = Field(None, ge=1, le=100)
+    grating: int | None = Field(default=None, ge=1, le=100)
     """From 1. Left out, the turret stays where it is."""
 
-    centre_nm: float | None = Field(None, gt=0)
+    centre_nm: float | None = Field(default=None, gt=0)
     """The wavelength at the middle of the sensor. Left out, it stays where it is."""
 
     slit: Literal["side", "direct"] = "side"
     """The input that slit_um applies to."""
 
-    slit_um: float | None = Field(None, ge=10, le=2500)
+    slit_um: float | None = Field(default=None, ge=10, le=2500)
     """The width of a motorised slit. Left out, it stays as it is."""

@@ -48,6 +48,9 @@ class Ledger:
                 self.close()
                 raise
 
+    def __len__(self) -> int:
+        return len(self._readings)
+
     def close(self) -> None:
         self._database.close()
 

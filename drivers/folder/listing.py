@@ -4,13 +4,14 @@ The folder is polled, because change notices go missing on network shares.
 """
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from time import monotonic
 
+from acquisition.formats.units import natural_key
 from acquisition.recording import is_recording
 
 HIDDEN_PREFIXES = (".", "~")
@@ -45,13 +46,13 @@ class Listing:
     def settled(self) -> list[FileState]:
         """Those that are not handled yet, oldest first. Raises OSError if the folder is away."""
         present = set(self._walk(self._folder))
-        now = time.monotonic()
+        now = monotonic()
         self._handled &= present
         self._unchanged_since = {
             file: self._unchanged_since.get(file, now) for file in present - self._handled
         }
         whole = (f for f, since in self._unchanged_since.items() if self._is_whole(f, now - since))
-        return sorted(whole, key=lambda file: (file.modified_ns, file.path))
+        return sorted(whole, key=lambda file: (file.modified_ns, natural_key(str(file.path))))
 
     def handled(self, file: FileState) -> None:
         """It is not offered again unless it changes."""

@@ -15,7 +15,7 @@ class FolderSettings(Section):
     pattern: str = "*"
     """Take only the files whose names match, such as "*.wdf". Case does not matter."""
 
-    settle_s: float = Field(2.0, gt=0, le=3600)
+    settle_s: float = Field(default=2.0, gt=0, le=3600)
     """A file is read once it has not changed for this long."""
 
     x_unit: Literal["cm-1", "nm", "pixel"] | None = None
@@ -24,5 +24,5 @@ class FolderSettings(Section):
     one_series: bool = False
     """Files of one spectrum are the frames of one kinetic series, not separate samples."""
 
-    ledger: SettingsPath = Field(Path("watched-files.sqlite"), validate_default=True)
+    ledger: SettingsPath = Field(default=Path("watched-files.sqlite"), validate_default=True)
     """Remembers which files have been read. Delete it to read them all again."""

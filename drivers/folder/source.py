@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import structlog
 
 from acquisition.commands import Command, Finish, Pause, Start, Stop
 from acquisition.errors import UserError
@@ -24,8 +23,6 @@ from drivers.folder.settings import FolderSettings
 
 POLL_S = 0.25
 IDLE_SHARE = 10  # a large folder is listed less often, so that listing takes a tenth of the time
-
-log = structlog.get_logger()
 
 
 class FolderSource:
@@ -107,8 +104,9 @@ class FolderSource:
         """The recording is the truth: the run may have died before it told the ledger."""
         self._told = {note.text for note in notes if note.kind == "skip"}
         begun: list[Any] = [note.details for note in notes if "digest" in note.details]
+        begun.append({"first_frame": self._sink.n_frames})
         latest = {}
-        for details, following in pairwise([*begun, {"first_frame": self._sink.n_frames}]):
+        for details, following in pairwise(begun):
             reading = Reading(**{field.name: details[field.name] for field in fields(Reading)})
             n_landed = following["first_frame"] - details["first_frame"]
             latest[reading.path] = replace(reading, n_recorded=reading.n_recorded + n_landed)
@@ -169,7 +167,6 @@ class FolderSource:
         text = f"Skipped {self._name(file)}: {reason}"
         if text not in self._told:
             self._told.add(text)
-            log.warning("skipped a file", file=self._name(file), reason=reason)
             self._sink.emit(Note("skip", text, {"file": self._name(file)}))
 
     def _record(self, file: FileState, spectra: SpectraFile, reading: Reading) -> bool:

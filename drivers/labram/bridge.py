@@ -10,8 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.axis import Axis, XUnit
+from acquisition.arrays import Array
+from acquisition.axis import Axis
 from acquisition.errors import InstrumentError, UserError
+from acquisition.formats.units import laser_or_none, named_unit
 from acquisition.spectrometer import SpectrometerStatus
 from drivers.labram.numbers import parse_numbers
 from drivers.labram.settings import LabramSettings
@@ -22,7 +24,6 @@ VERSION = 1
 TIMEOUT_S = 60.0
 ANSWER_S = 5.0  # for a greeting or a cancellation, which the script answers at once
 NO_TEMPERATURE_C = -1000
-UNITS: dict[str, XUnit] = {"1/cm": "cm-1", "cm-1": "cm-1", "nm": "nm", "pixel": "pixel"}
 
 
 def script_for(folder: Path) -> bytes:
@@ -133,14 +134,12 @@ class LabramBridge(BatchedSpectrometer):
             if "lost" in result:
                 self._lose(1, result["lost"])
                 continue
-            x, counts, laser = (
-                parse_numbers(result.get(k, "")) for k in ("x", "counts", "laser_nm")
-            )
-            if not 0 < len(x) == len(counts):
-                raise InstrumentError(f"LabSpec sent {len(x)} x values and {len(counts)} counts.")
-            unit = UNITS.get(result.get("unit", "").strip().lower(), "unknown")
-            laser_nm = next((float(nm) for nm in laser if 150 < nm < 3000), None)
-            self._deliver(Axis(x, unit, laser_nm), counts[None], np.array([unix_s]))
+            try:
+                axis, counts = _spectrum(result)
+            except InstrumentError as error:
+                self._lose(1, str(error))
+                raise
+            self._deliver(axis, counts[None], np.array([unix_s]))
         return self._n_due < n_due
 
     def _take_result(self) -> tuple[dict[str, str], float] | None:
@@ -171,3 +170,11 @@ class LabramBridge(BatchedSpectrometer):
             raise InstrumentError(
                 f"instrument.labram.bridge_folder cannot be used: {error}."
             ) from error
+
+
+def _spectrum(result: dict[str, str]) -> tuple[Axis, Array]:
+    x, counts, laser = (parse_numbers(result.get(key, "")) for key in ("x", "counts", "laser_nm"))
+    if not 0 < len(x) == len(counts):
+        raise InstrumentError(f"LabSpec sent {len(x)} x values and {len(counts)} counts.")
+    laser_nm = laser_or_none(float(laser[0])) if len(laser) else None
+    return Axis(x, named_unit(result.get("unit", "")) or "unknown", laser_nm), counts

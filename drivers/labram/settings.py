@@ -14,14 +14,14 @@ class LabramSettings(Section):
     bridge_folder: SettingsPath | None = None
     """For the script: a folder on LabSpec's computer in which requests and spectra are swapped."""
 
-    host: str = Field("localhost", pattern=r"^[\w.:-]+$")
+    host: str = Field(default="localhost", pattern=r"^[\w.:-]+$")
     """For TCP: the computer that runs LabSpec."""
 
-    port: int = Field(1234, ge=1, le=65535)
+    port: int = Field(default=1234, ge=1, le=65535)
     """For TCP: its port."""
 
-    accumulations: int = Field(1, ge=1, le=30_000)
+    accumulations: int = Field(default=1, ge=1, le=30_000)
     """Exposures in one frame."""
 
-    centre_nm: float | None = Field(None, gt=0)
+    centre_nm: float | None = Field(default=None, gt=0)
     """The wavelength at the middle of the detector. Left out, it stays where it is."""

@@ -2,6 +2,7 @@
 
 import math
 import secrets
+import struct
 import time
 from contextlib import suppress
 from itertools import count
@@ -41,7 +42,7 @@ class Renishaw(BatchedSpectrometer):
         self._folder = settings.data_folder
         self._ecm = Ecm(settings.host, settings.port, min(self._timeout_s, CALL_TIMEOUT_S))
         self._identity = f"WiRE at {self._ecm.address}"
-        self._patience_s = min(self._timeout_s, PATIENCE_S)
+        self._patience_s = min(self._timeout_s / 2, PATIENCE_S)
         stem = f"ramanlive_{time.strftime('%Y%m%d_%H%M%S')}_{secrets.token_hex(3)}"
         self._names = (f"{stem}_{number:06}.wdf" for number in count())
         self._handle: int | None = None
@@ -165,6 +166,8 @@ class Renishaw(BatchedSpectrometer):
 
     def _read_file(self) -> None:
         try:
+            if _holds_no_spectrum(self._path):
+                return
             stored = open_file(self._path).scans[0]
             blocks = list(stored.blocks())
         except (UserError, OSError) as error:
@@ -187,3 +190,9 @@ class Renishaw(BatchedSpectrometer):
         if not self._settings.keep_files:
             with suppress(OSError):  # WiRE may still hold it
                 self._path.unlink()
+
+
+def _holds_no_spectrum(path: Path) -> bool:
+    with path.open("rb") as file:
+        tag, capacity, collected = struct.unpack("<4s60xQQ", file.read(80).ljust(80, b"\0"))
+    return bool(tag == b"WDF1" and capacity > collected == 0)

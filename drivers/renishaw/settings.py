@@ -6,10 +6,10 @@ from acquisition.section import Section, SettingsPath
 
 
 class RenishawSettings(Section):
-    host: str = Field("localhost", pattern=r"^[\w.:-]+$")
+    host: str = Field(default="localhost", pattern=r"^[\w.:-]+$")
     """The computer that runs WiRE."""
 
-    port: int = Field(9880, ge=1, le=65535)
+    port: int = Field(default=9880, ge=1, le=65535)
     """The port of WiRE's ECM server."""
 
     template: SettingsPath | None = None
@@ -27,10 +27,10 @@ class RenishawSettings(Section):
     keep_files: bool = True
     """Keep each .wdf after its spectra are read."""
 
-    accumulations: int = Field(1, ge=1, le=30_000)
+    accumulations: int = Field(default=1, ge=1, le=30_000)
     """Exposures that are summed into one frame."""
 
-    laser_power_percent: float | None = Field(None, ge=0, le=100)
+    laser_power_percent: float | None = Field(default=None, ge=0, le=100)
     """One of the powers that WiRE offers. Left out, the template's."""
 
     series: bool = True

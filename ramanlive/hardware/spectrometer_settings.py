@@ -21,10 +21,10 @@ class InstrumentSettings(Section):
     simulate: bool = False
     """Run the driver against its twin, which looks at the scene under [simulator]."""
 
-    laser_nm: float | None = Field(None, ge=150, le=3000)
+    laser_nm: float | None = Field(default=None, ge=150, le=3000)
     """The laser's measured wavelength, which turns an axis in nm into Raman shift."""
 
-    timeout_s: float | None = Field(None, gt=0, le=86_400)
+    timeout_s: float | None = Field(default=None, gt=0, le=86_400)
     """How late an answer or a frame may be before the instrument counts as lost."""
 
     andor: AndorSettings = Field(default_factory=AndorSettings)
@@ -53,7 +53,7 @@ class SimulatorSettings(Section):
     x_unit: Literal["cm-1", "nm", "pixel"] | None = None
     """The unit of `file`, if it names none."""
 
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """The same seed gives the same frames."""
 
     lively: bool = True

@@ -70,7 +70,8 @@ class ScriptTwin:
                 case "overflow", _:
                     text = "lost=the acquisition was cancelled in LabSpec"
                 case "garbage", _:
-                    text = f"{self._axis_lines}\ncounts=1.#QNAN"
+                    self._write(running, index + 1, f"{self._axis_lines}\ncounts=1.#QNAN")
+                    return
                 case _:  # cancelled, or LabSpec was closed
                     return
             self._write(running, index + 1, text)

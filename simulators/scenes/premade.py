@@ -15,10 +15,10 @@ class PremadeScene:
 
     def __init__(self, scene: Scene, n_frames: int = 2000) -> None:
         self._scene = scene
-        self._n_frames = n_frames
+        self._forwards: Array = scene.frames(n_frames).copy()
+        self._n_made = n_frames
         self._sample = 0
         self._position = 0
-        self._loop: Array | None = self._make_loop()
 
     @property
     def axis(self) -> Axis:
@@ -27,17 +27,15 @@ class PremadeScene:
     def frames(self, n_frames: int, light: float = 1.0) -> Array:
         if light != 1.0:
             return self._scene.frames(n_frames, light)
-        if self._loop is None:
-            self._loop = self._make_loop()
-        rows = np.arange(self._position, self._position + n_frames) % len(self._loop)
-        self._position += n_frames
-        return self._loop[rows]
+        start, self._position = self._position, self._position + n_frames
+        if (n_needed := min(self._position, len(self._forwards))) > self._n_made:
+            self._forwards[self._n_made : n_needed] = self._scene.frames(n_needed - self._n_made)
+            self._n_made = n_needed
+        last = len(self._forwards) - 1
+        return self._forwards[last - abs(np.arange(start, self._position) % (2 * last) - last)]
 
     def select_sample(self, index: int) -> None:
+        """A later sample may be left soon, so its frames are made only as they are asked for."""
         self._scene.select_sample(index)
         if index != self._sample:
-            self._sample, self._position, self._loop = index, 0, None
-
-    def _make_loop(self) -> Array:
-        forwards = self._scene.frames(self._n_frames)
-        return np.concatenate([forwards, forwards[-2:0:-1]])
+            self._sample, self._position, self._n_made = index, 0, 0

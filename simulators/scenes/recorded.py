@@ -28,6 +28,7 @@ class RecordedScene:
                 "only one. Use `ramanlive replay` for this file."
             )
         self.n_frames = sum(stored.n_frames for stored in self._scans)
+        self._unread: Array
         self.select_sample(0)
 
     @property
