@@ -20,7 +20,7 @@ from inference.configurations import labeller
 from inference.configurations.settings import ConfigurationSettings
 from inference.correlation import correlator
 from inference.correlation.settings import CorrelationSettings
-from ramanlive.pairs.truth import track_scan, true_line, true_sign
+from ramanlive.pairs.truth import GATE_CM1, track_scan, true_line, true_sign
 from simulators.scenes.picocavity import TRUTH, PicocavityScene
 from simulators.scenes.picocavity.events import draw_event
 from tests.pairs import streams
@@ -125,14 +125,20 @@ def report_changes(n_scans, seed):
         tracked = track_scan(scan.axis, scan.counts)
         peaks = np.concatenate([found.peaks for _, found in tracked])
         pairs = label(tracked, scan.axis)
-        whole = {}
+        whole, swapped = {}, set()
         for track in np.unique(peaks["track"]).tolist():
-            line = true_line(peaks[peaks["track"] == track], scan.truth)
+            rows = peaks[peaks["track"] == track]
+            line = true_line(rows, scan.truth)
             if len(line) >= 450 and np.median(line["snr"]) >= MIN_SNR:
                 whole[track] = line["line"][0]
+                astray = (
+                    np.interp(line["frame"], rows["frame"], rows["position"]) - line["position"]
+                )
+                swapped |= {track} if (np.abs(astray) > GATE_CM1).mean() > 0.05 else set()
         for a, b in combinations(whole, 2):
             starts = sorted(pair.first_frame for pair in pairs if pair.key[:2] == (a, b))
             kind = "turned" if turn < 500 and 0 in (whole[a], whole[b]) else "steady"
+            kind = "swapped" if {a, b} & swapped else kind
             tally[kind] += 1
             tally[kind, "split"] += len(starts) > 1
             if kind == "turned":
@@ -140,6 +146,7 @@ def report_changes(n_scans, seed):
     print(f"\nchanges of sign found  {tally['turned', 'split']} of {tally['turned']}", end="")
     print(f", a median of {np.median(errors):.0f} frames from the true one" if errors else "")
     print(f"steady pairs split     {tally['steady', 'split']} of {tally['steady']}  (target: 0)")
+    print(f"split as a track left its line  {tally['swapped', 'split']} of {tally['swapped']}")
 
 
 def cost_us(axis, scans):

@@ -52,13 +52,9 @@ def _loadings(rng: np.random.Generator, n_lines: int) -> Array:
     strength = np.minimum(tightness + rng.normal(0, 0.02, n_lines), 0.999)
     leak = rng.uniform(0, 0.25, n_lines) * (rng.random() < 0.15)
     strength = np.where(rng.random(n_lines) < rng.uniform(0.25, 1), strength, leak)
-    kind = rng.random()
-    if kind < 0.8:
-        angle = np.zeros(n_lines)
-    elif kind < 0.95:
-        angle = np.pi / 2 * rng.integers(2, size=n_lines)
-    else:
-        angle = np.pi / 4 * rng.integers(4, size=n_lines)
+    # Mostly there is one common motion; else two, which a line may even share between them.
+    n_directions = rng.choice([1, 2, 4], p=[0.8, 0.15, 0.05])
+    angle = np.pi / n_directions * rng.integers(n_directions, size=n_lines)
     strength *= rng.choice([-1, 1], n_lines)
     return np.asarray(strength[:, None] * np.stack([np.cos(angle), np.sin(angle)], axis=1))
 
@@ -71,6 +67,8 @@ def _motion(rng: np.random.Generator, n_frames: int, loadings: Array) -> Array:
     if rng.random() < 0.3:  # each line's own motion has a memory of its own
         for column in range(2, shape[1]):
             paths[:, column] = wander(rng, (n_frames, 1), memory * rng.lognormal(0, 0.6))[:, 0]
+    elif rng.random() < 0.25:  # or it is a quick jitter, which hides the common steps
+        paths[:, 2:] = wander(rng, (n_frames, len(loadings)), log_uniform(rng, 0.2, 2))
     if rng.random() < 0.25:  # a slow drift beneath the wander
         paths = 0.8 * paths + 0.6 * wander(rng, shape, log_uniform(rng, 30, 300))
     if rng.random() < 0.2:  # calm and agitated spells, which unrelated lines share too
@@ -125,6 +123,9 @@ def _measure(
         pull = error**2 / (error**2 + step**2) * (np.abs(np.diff(position, axis=0, prepend=0)) < 8)
         for frame in range(1, len(measured)):
             measured[frame] += pull[frame] * (measured[frame - 1] - measured[frame])
+    if rng.random() < 0.4:  # and the next peaks pull it back
+        pull = error**2 / (error**2 + np.abs(np.diff(measured, axis=0)).mean(axis=0) ** 2)
+        measured[:-1] += 0.6 * pull[:-1] * np.diff(measured, axis=0).clip(-5, 5)
     measured_snr = snr + snr_error * rng.standard_normal(shape)
     missed = (measured_snr < rng.uniform(1, 3.5) * snr_error) | (snr < 0.01)
     measured[missed | (rng.random(shape) < rng.uniform(0, 0.03))] = np.nan

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -14,6 +14,8 @@ from acquisition.errors import UserError
 from inference.correlation.examples import UNLABELLED, Example, LabelledPair
 from inference.correlation.siamese import SiameseNetwork
 from inference.correlation.training import Schedule, fit, hits
+
+LEARNING_RATE = 3e-3
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,10 @@ def fine_tune(
     n_folds = int(folds.max()) + 1
     advance(0, (n_folds + 1) * n_steps)
     reminders = [_with_one_label(example, rng) for example in islice(synthetic, len(pairs) // 2)]
-    schedule = Schedule(n_steps, learning_rate=1e-3, batch_windows=256)
+    schedule = Schedule(n_steps, learning_rate=LEARNING_RATE, batch_windows=256)
 
     def examples(chosen: Array) -> list[Example]:
-        return [pairs[index].example for index in np.flatnonzero(chosen)]
+        return [pair.example for pair in compress(pairs, chosen)]
 
     def tuned(chosen: Array) -> SiameseNetwork:
         network = deepcopy(start)

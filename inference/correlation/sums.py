@@ -15,7 +15,7 @@ from inference.correlation.traces import N_PARTS, PART_FRAMES, POSITION, STEP
 N, X, XX, XY, STEPS = range(5)  # STEPS counts steps the same way, less those opposite ways
 N_PLAIN = 5
 
-PEARSON_THRESHOLD = 0.35
+PEARSON_THRESHOLD = 0.55  # the most accurate, on tracks from simulated training scans
 FRAMES_PER_INDEPENDENT_SAMPLE = 5
 
 

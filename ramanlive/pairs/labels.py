@@ -23,8 +23,8 @@ from inference.correlation.traces import to_traces
 from inference.tracking.results import PEAK
 
 MAX_OTHER_TRACKS = 8
-_SPELLINGS = {
-    **{label: index for index, label in enumerate(LABELS)},
+_SPELLINGS: dict[str, int] = {
+    **{str(label): index for index, label in enumerate(LABELS)},
     **dict.fromkeys(["positive", "+", "+1", "1"], 0),
     **dict.fromkeys(["negative", "-", "-1"], 1),
     **dict.fromkeys(["none", "0"], 2),
