@@ -6,6 +6,7 @@ from acquisition.runs.settings import PlanSettings
 
 STALE_S = 3.0  # an older view, or one further behind the camera, decides nothing
 DEAD_FRAMES = 30  # long enough to outlast a few blank frames
+FEWEST_QUIET_FRAMES = 100  # the tracker is still learning the background until then
 FLICKER_FRAMES = 100  # a picocavity that has gone often comes back within this many
 
 
@@ -18,7 +19,7 @@ class ScanLength:
         """`n_done` frames were taken of this particle before a pause or a fault."""
         self._scanner, self._settings = scanner, settings
         self._n_left = max(1, n_planned - n_done)
-        self._quiet_frames = settings.quiet_fraction * n_planned
+        self._quiet_frames = max(settings.quiet_fraction * n_planned, FEWEST_QUIET_FRAMES)
         self._scan_index = scanner.sink.scan_index + 1
         self._lit_frame = 0
         self._alive_frame: int | None = None
