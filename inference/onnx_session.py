@@ -7,14 +7,17 @@ from acquisition.errors import UserError
 
 
 def open_session(path: Path) -> Any:
+    return load_session(path.read_bytes(), str(path))
+
+
+def load_session(graph: bytes, name: str) -> Any:
     """The models are small, so a thread pool would cost more than it saves."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
-    graph = path.read_bytes()
     try:
         return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # the runtime's errors have no narrower base in common
-        raise UserError(f"{path} is damaged. Copy the model again, or train it again.") from error
+        raise UserError(f"{name} is damaged. Copy the model again, or train it again.") from error

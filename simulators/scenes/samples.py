@@ -63,13 +63,10 @@ class SampleScene(ABC):
         counts[hit, (place[hit] * mean.shape[1]).astype(int)] += 500 + 4000 * energy[hit]
         return counts
 
-    def measure(self, indices: Iterable[int]) -> Array:
-        """One frame of each of these samples."""
-        frames = []
-        for index in indices:
-            self.select_sample(index)
-            frames.append(self.frames(1))
-        return np.concatenate(frames)
+    def measure(self, index: int, light: float = 1.0) -> Array:
+        """One frame (points,) of this sample."""
+        self.select_sample(index)
+        return np.asarray(self.frames(1, light)[0])
 
     def _random(self, *key: int) -> np.random.Generator:
         """The same numbers for the same key, whatever was drawn before."""

@@ -1,0 +1,172 @@
+"""The fitted parts of models, as plain arrays or ONNX. None of them needs torch or scikit-learn.
+
+A core's `scores` takes despiked spectra on the model's axis, and gives (rows, outputs): a score
+for each class, or one value. A row's scores do not depend on the other rows.
+"""
+
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+
+from acquisition.arrays import Array
+from inference.models.peaks import PeakShape
+from inference.onnx_session import load_session
+from inference.preprocessing.recipe import Recipe
+from inference.preprocessing.rows import project, squared_distances
+
+KernelShape = Literal["matern", "gaussian"]
+SMALLEST_VOTE = 0.01  # keeps the logarithm of a class with no votes finite
+
+
+class Projection(Struct, frozen=True):
+    centre: Array  # (features,)
+    directions: Array  # (outputs, features)
+
+    def __call__(self, features: Array) -> Array:
+        return project(features - self.centre, self.directions)
+
+
+class Affine(Projection, frozen=True):
+    bias: Array  # (outputs,)
+
+    def __call__(self, features: Array) -> Array:
+        values: Array = super().__call__(features) + self.bias
+        return values
+
+
+class OnnxGraph:
+    """A graph with one input (1, features), whose last output is the scores."""
+
+    def __init__(self, content: bytes) -> None:
+        self.content = content
+
+    def __reduce__(self) -> tuple[type["OnnxGraph"], tuple[bytes]]:
+        return OnnxGraph, (self.content,)
+
+    @cached_property
+    def _session(self) -> tuple[Any, str]:
+        session = load_session(self.content, "The model's network")
+        return session, session.get_inputs()[0].name
+
+    def __call__(self, features: Array) -> Array:
+        session, name = self._session
+        return np.array([session.run(None, {name: row[None]})[-1][0] for row in features], float)
+
+
+def similarity(squared_distance: Array, shape: KernelShape) -> Array:
+    if shape == "gaussian":
+        return np.asarray(np.exp(-squared_distance))
+    distance = np.sqrt(squared_distance)
+    return np.asarray((1 + distance) * np.exp(-distance))
+
+
+class _Core(Struct, frozen=True, tag_field="kind"):
+    recipe: Recipe
+
+    @property
+    def uses_intensity(self) -> bool:
+        """Whether the scores change with exposure or laser power."""
+        return self.recipe.normalise == "none"
+
+
+class Linear(_Core, frozen=True, tag="linear"):
+    read_out: Affine
+
+    def scores(self, spectra: Array) -> Array:
+        return self.read_out(self.recipe.apply(spectra))
+
+
+class Kernel(_Core, frozen=True, tag="kernel"):
+    """A weighted sum of similarities to stored spectra."""
+
+    projection: Projection
+    landmarks: Array
+    shape: KernelShape
+    read_out: Affine
+
+    def scores(self, spectra: Array) -> Array:
+        points = self.projection(self.recipe.apply(spectra))
+        return self.read_out(similarity(squared_distances(points, self.landmarks), self.shape))
+
+
+class Neighbours(_Core, frozen=True, tag="neighbours"):
+    projection: Projection
+    landmarks: Array
+    targets: Array  # (landmarks, outputs)
+    n_neighbours: int
+
+    def scores(self, spectra: Array) -> Array:
+        distances = squared_distances(self.projection(self.recipe.apply(spectra)), self.landmarks)
+        nearest = np.argpartition(distances, self.n_neighbours - 1)[:, : self.n_neighbours]
+        return _votes_as_scores(self.targets[nearest].mean(axis=1, dtype=float))
+
+
+class Network(_Core, frozen=True, tag="network"):
+    graph: OnnxGraph
+
+    def scores(self, spectra: Array) -> Array:
+        return self.graph(self.recipe.apply(spectra))
+
+
+class Trees(_Core, frozen=True, tag="trees"):
+    graph: OnnxGraph
+
+    def scores(self, spectra: Array) -> Array:
+        return _votes_as_scores(self.graph(self.recipe.apply(spectra)))
+
+
+class EchoState(Struct, frozen=True):
+    """A leaky reservoir. It starts at rest for each spectrum, so no label leaks to the next."""
+
+    drive: Affine
+    recurrence: Array
+    leak: float
+    n_steps: int
+
+    def __call__(self, features: Array) -> Array:
+        """The input and the reservoir's last state, side by side."""
+        drive = self.drive(features)
+        state = self.leak * np.tanh(drive)
+        for _ in range(self.n_steps - 1):
+            state += self.leak * (np.tanh(drive + project(state, self.recurrence)) - state)
+        return np.hstack([features, state])
+
+
+class Reservoir(_Core, frozen=True, tag="reservoir"):
+    echo: EchoState
+    read_out: Affine
+
+    def scores(self, spectra: Array) -> Array:
+        return self.read_out(self.echo(self.recipe.apply(spectra)))
+
+
+class Peaks(_Core, frozen=True, tag="peaks"):
+    shape: PeakShape
+    read_out: Affine
+
+    def scores(self, spectra: Array) -> Array:
+        return self.read_out(self.shape.terms(self.recipe.apply(spectra)))
+
+
+class Blend(Struct, frozen=True, tag_field="kind", tag="blend"):
+    members: list[Linear | Kernel]
+
+    @property
+    def uses_intensity(self) -> bool:
+        return any(member.uses_intensity for member in self.members)
+
+    def scores(self, spectra: Array) -> Array:
+        total = self.members[0].scores(spectra).astype(float)
+        for member in self.members[1:]:
+            total += member.scores(spectra)
+        return total / len(self.members)
+
+
+Core: TypeAlias = Linear | Kernel | Neighbours | Network | Trees | Reservoir | Peaks | Blend
+
+
+def _votes_as_scores(votes: Array) -> Array:
+    """Shares of the classes become logarithms, and a regressor's one value stays as it is."""
+    return votes if votes.shape[1] == 1 else np.log(votes + SMALLEST_VOTE)

@@ -1,0 +1,104 @@
+"""A trained model: its axis, preprocessing, core, calibration and sense of the unknown."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct, structs
+
+from acquisition.arrays import Array
+from acquisition.axis import Axis, XUnit
+from inference.models.cores import Core
+from inference.models.novelty import Novelty, relative_noise
+from inference.models.readout import Lessons, ReadOut, softmax
+
+INTERVAL_COVERAGE = 0.95
+
+
+class Classes(Struct, frozen=True, tag_field="kind", tag="classifier"):
+    """Every class is taken to be equally likely beforehand."""
+
+    names: list[str]
+    sharpness: float  # turns scores into calibrated probabilities
+
+    def outputs(self, scores: Array) -> Array:
+        return softmax(self.sharpness * scores)
+
+
+class Quantity(Struct, frozen=True, tag_field="kind", tag="regressor"):
+    name: str
+    knots: tuple[float, float]  # a low and a high prediction
+    half_widths: tuple[float, float]  # of the prediction interval there
+
+    def outputs(self, scores: Array) -> Array:
+        return scores
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """One row for each spectrum. A classifier has no interval, and a regressor no classes."""
+
+    outputs: Array  # (rows, classes) probabilities, or (rows, 1) values
+    half_width: Array | None
+    unknown: Array
+
+
+class FileFormat(Struct, frozen=True):
+    format: str = "ramanlive model"
+    version: int = 1
+
+
+class Model(FileFormat, frozen=True, kw_only=True, dict=True):
+    revision: int = 1  # counts up with each label that is learnt; results call it the version
+    method: str
+    n_spectra: int
+    x: Array
+    x_unit: XUnit
+    background: Array | None  # what was subtracted from the training spectra, if anything
+    task: Classes | Quantity
+    core: Core
+    novelty: Novelty
+    lessons: Lessons | None = None
+
+    @property
+    def axis(self) -> Axis:
+        return Axis(self.x, self.x_unit)
+
+    @cached_property
+    def read_out(self) -> ReadOut | None:
+        n_classes = len(self.task.names) if isinstance(self.task, Classes) else 0
+        return self.lessons and ReadOut(self.novelty, self.lessons, n_classes)
+
+    def answer(self, spectra: Array) -> Answers:
+        """For despiked spectra on the model's axis."""
+        outputs = self._trained_outputs(spectra)
+        placed, centres = self.novelty.space.place(spectra), self.novelty.centres
+        if self.read_out is not None:
+            outputs, centres = self.read_out(outputs, placed.points), self.read_out.centres
+        is_known = self.novelty.space.strangeness(placed, centres) <= self.novelty.limits
+        half_width = None
+        if isinstance(self.task, Quantity):
+            half_width = np.interp(outputs[:, 0], self.task.knots, self.task.half_widths)
+        return Answers(outputs, half_width, ~is_known.all(axis=1))
+
+    def taught(self, spectrum: Array, label: str | float) -> "Model":
+        """The next revision, which has learnt this class or value for a prepared spectrum."""
+        task, space, spectra = self.task, self.novelty.space, spectrum[None]
+        answer = label
+        if isinstance(task, Classes):
+            task = structs.replace(task, names=list(dict.fromkeys([*task.names, str(label)])))
+            answer = task.names.index(str(label))
+        points, log_level = space.place(spectra)
+        noise = relative_noise(spectra, log_level) / self.novelty.relative_noise
+        lesson = Lessons(
+            np.array([answer]),
+            self._trained_outputs(spectra),
+            points,
+            log_level,
+            np.maximum(noise, 1).astype(np.float32),
+        )
+        lessons = lesson if self.lessons is None else self.lessons.then(lesson)
+        return structs.replace(self, revision=self.revision + 1, task=task, lessons=lessons)
+
+    def _trained_outputs(self, spectra: Array) -> Array:
+        return self.task.outputs(self.core.scores(spectra).astype(float))

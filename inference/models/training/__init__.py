@@ -1,0 +1,1 @@
+"""Fitting models. Live processes import nothing from here."""

@@ -1,0 +1,155 @@
+"""The default model: a blend of linear and kernel ridge models over several views of the spectra.
+
+Which view suits a set cannot be told beforehand. So a few are tried, the search moves on from the
+best, and each is scored by its exact leave-group-out error. The blend is a plain mean, since
+weights fitted to a few groups follow their noise.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import product
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import structs
+from scipy.linalg import solve_triangular
+
+from inference.models.cores import Blend, Kernel, Linear, similarity
+from inference.models.options import TrainOptions
+from inference.models.training.compress import compress
+from inference.models.training.ridge import MAX_FOLDS, Ridge, affine, fit_ridge
+from inference.models.training.samples import Fit, Samples, split, thinned
+from inference.preprocessing.recipe import Recipe, binned_to, fingerprint
+from inference.preprocessing.rows import squared_distances
+
+N_CANDIDATES = 120
+SEARCH_ROWS = 1200  # a larger set is searched on a part, and the winners are refitted on all
+SEARCH_LANDMARKS, FINAL_LANDMARKS = 400, 800
+MAX_MEMBERS, MAX_OF_A_FAMILY = 8, 2
+MAX_LOSS_RATIO = 1.5  # of a member to the best
+# A view that is not normalised goes wrong when the laser drifts, so it must be clearly better.
+INTENSITY_HANDICAP = 1.1
+
+_MAX_POINTS = 1200
+_BINNING_AND_BLUR = {"light": (1, 1.5), "medium": (2, 2.0), "heavy": (4, 2.0)}
+# What a typical squared distance between two spectra is scaled to.
+_KERNEL_DISTANCE = {"wide": 0.5, "narrow": 4.0}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    window: tuple[int, int] | None
+    baseline: Literal["offset", "airpls", "high-pass", "derivative"]
+    normalise: Literal["none", "snv"]
+    kernel: Literal["linear", "wide", "narrow"]
+    smoothing: str = "medium"
+    autoscale: bool = False  # give every wavenumber the same variance
+
+    def recipe(self, samples: Samples) -> Recipe:
+        recipe = binned_to(_MAX_POINTS, samples.axis, self.window)
+        binning, blur_points = _BINNING_AND_BLUR[self.smoothing]
+        if len(samples.axis) < 128:  # too coarse to smooth much
+            binning, blur_points = 1, blur_points * binning / 8
+        return structs.replace(
+            recipe,
+            binning=recipe.binning * binning,
+            baseline=self.baseline,
+            blur_points=blur_points,
+            normalise=self.normalise,
+        )
+
+    def describe(self) -> str:
+        parts = [
+            "linear" if self.kernel == "linear" else f"{self.kernel} kernel",
+            "fingerprint region" if self.window else "whole range",
+            {"offset": "baseline kept", "airpls": "airPLS"}.get(self.baseline, self.baseline),
+            f"{self.smoothing} smoothing",
+            *["SNV"] * (self.normalise == "snv"),
+            *["autoscaled"] * self.autoscale,
+        ]
+        return ", ".join(parts)
+
+
+def fit_auto(samples: Samples, options: TrainOptions) -> Fit:
+    part = samples[thinned(samples, SEARCH_ROWS, options.seed)]
+    chosen = _choose(_search(_Fitter(part, SEARCH_LANDMARKS, options.seed)))
+    fitter = _Fitter(samples, FINAL_LANDMARKS, options.seed)
+    members, ridges = zip(*map(fitter.fit, chosen), strict=True)
+    held_out = np.mean([ridge.held_out for ridge in ridges], axis=0)
+    return Fit(Blend(list(members)), held_out, [candidate.describe() for candidate in chosen])
+
+
+def _search(fitter: "_Fitter") -> dict[Candidate, float]:
+    """Losses of a coarse grid, and then of the neighbours of whichever candidate is best."""
+    window = fingerprint(fitter.samples.axis)
+    choices: dict[str, tuple[Any, ...]] = {
+        "window": (window, None) if window else (None,),
+        "baseline": ("offset", "high-pass", "derivative", "airpls"),
+        "normalise": ("snv", "none"),
+        "kernel": ("linear", "wide", "narrow"),
+        "smoothing": tuple(_BINNING_AND_BLUR),
+        "autoscale": (False, True),
+    }
+    grid = product(choices["window"], choices["baseline"], choices["normalise"], ("linear", "wide"))
+    waiting = [Candidate(*values) for values in grid]
+    losses: dict[Candidate, float] = {}
+    explored: set[Candidate] = set()
+    while True:
+        for candidate in waiting:
+            if candidate not in losses:
+                handicap = INTENSITY_HANDICAP if candidate.normalise == "none" else 1.0
+                losses[candidate] = handicap * fitter.fit(candidate)[1].loss
+        if len(losses) >= N_CANDIDATES:
+            return losses
+        best = min((each for each in losses if each not in explored), key=losses.__getitem__)
+        explored.add(best)
+        waiting = [replace(best, **{key: value}) for key in choices for value in choices[key]]
+
+
+def _choose(losses: dict[Candidate, float]) -> list[Candidate]:
+    """The best, but few of any one family, since near copies add nothing to a mean."""
+    ranked = sorted(losses, key=losses.__getitem__)
+    families: Counter[tuple[str, str]] = Counter()
+    chosen = []
+    for candidate in ranked:
+        family = candidate.baseline, candidate.kernel
+        families[family] += 1
+        is_near_best = losses[candidate] <= MAX_LOSS_RATIO * losses[ranked[0]]
+        if families[family] <= MAX_OF_A_FAMILY and is_near_best:
+            chosen.append(candidate)
+    return chosen[:MAX_MEMBERS]
+
+
+class _Fitter:
+    def __init__(self, samples: Samples, n_landmarks: int, seed: int) -> None:
+        self.samples = samples
+        self._folds = split(samples, MAX_FOLDS, seed)
+        self._landmark_rows = thinned(samples, n_landmarks, seed)
+        self._features = lru_cache(4)(lambda recipe: recipe.apply(samples.spectra))
+
+    def fit(self, candidate: Candidate) -> tuple[Linear | Kernel, Ridge]:
+        recipe = candidate.recipe(self.samples)
+        features = self._features(recipe)
+        scale = np.ones(features.shape[1])
+        if candidate.autoscale:
+            deviations = features.std(axis=0, dtype=float)
+            scale = 1 / (deviations + 0.1 * deviations.mean() + 1e-30)
+        if candidate.kernel == "linear":
+            ridge = fit_ridge(features * scale, self.samples, self._folds)
+            read_out = affine(ridge.centre / scale, ridge.coefficients * scale, ridge.bias)
+            return Linear(recipe, read_out), ridge
+
+        distance = _KERNEL_DISTANCE[candidate.kernel]
+        projection = compress(features, distance, scale, self._landmark_rows)
+        points = projection(features)
+        landmarks = points[self._landmark_rows]
+        similarities = similarity(squared_distances(points, landmarks).astype(float), "matern")
+        # Nystrom's features, on which ridge regression is kernel ridge regression.
+        gram = similarities[self._landmark_rows] + 1e-6 * np.eye(len(landmarks))
+        root = np.linalg.cholesky(gram)
+        whitened = solve_triangular(root, similarities.T, lower=True, check_finite=False).T
+        ridge = fit_ridge(whitened, self.samples, self._folds)
+        weights = solve_triangular(root.T, ridge.coefficients.T).T
+        read_out = affine(root @ ridge.centre, weights, ridge.bias)
+        return Kernel(recipe, projection, landmarks, "matern", read_out), ridge
