@@ -117,7 +117,7 @@ Function BridgeAcquire(requestId, seconds, accumulations, centreNm)
 End Function
 
 Function BridgeSpectrum(dataId)
-    Dim xy, axisTypes, axisUnits, unit, x(), counts(), i
+    Dim xy, axisTypes, axisUnits, unit, x, counts, i
     LabSpec.GetValue dataId, "XYData", xy
     LabSpec.GetValue dataId, "AxisType", axisTypes
     LabSpec.GetValue dataId, "AxisUnits", axisUnits
@@ -141,12 +141,14 @@ Function BridgeLaser()
     BridgeLaser = ""
     On Error Resume Next
     BridgeLaser = "laser_nm=" & CStr(LabSpec.ConvertUnit(0, 0))  ' a shift of zero, in nm
+    Err.Clear  ' else the caller would take it for an error of its own
 End Function
 
 Function BridgeTemperature()
     BridgeTemperature = ""
     On Error Resume Next
     BridgeTemperature = "temperature_c=" & CStr(LabSpec.Acq(BRIDGE_TEMPERATURE, 0, 0, 0, 0))
+    Err.Clear
 End Function
 
 ' Without this LabSpec keeps every spectrum of the night in memory.
@@ -154,6 +156,7 @@ Sub BridgeForget(dataId)
     Dim unused
     On Error Resume Next
     LabSpec.Exec dataId, BRIDGE_REMOVE_DATA, unused
+    Err.Clear
 End Sub
 
 ' By rename, so that ramanlive never sees half a result.
@@ -169,6 +172,7 @@ End Sub
 Sub BridgeDelete(pattern)
     On Error Resume Next
     bridgeFiles.DeleteFile BridgePath(pattern), True
+    Err.Clear
 End Sub
 
 Function BridgeCancelled(requestId)
