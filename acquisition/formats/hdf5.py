@@ -142,10 +142,10 @@ def _axis(attributes: dict[str, Any], shape: tuple[int, ...], options: ReadOptio
     candidates = []
     for key in _AXIS_ATTRIBUTES:
         values = np.ravel(attributes.get(key, []))
-        if values.dtype.kind in "iuf" and len(values) in lengths and np.isfinite(values).all():
-            if np.ptp(values) > 0:  # a spectrograph that has no calibration gives zeros
-                x = values.astype(float)
-                candidates.append(Axis(x, _unit(key, x, options)))
+        fits = values.dtype.kind in "iuf" and len(values) in lengths and np.isfinite(values).all()
+        if fits and np.ptp(values) > 0:  # a spectrograph that has no calibration gives zeros
+            x = values.astype(float)
+            candidates.append(Axis(x, _unit(key, x, options)))
     return min(candidates, key=lambda axis: axis.unit == "pixel", default=None)
 
 

@@ -70,6 +70,7 @@ class _BinaryTree:
     def __init__(self, data: bytes) -> None:
         self._data = memoryview(data)
         self._position = _ROOT_OFFSET
+        self._contents: dict[bytes, memoryview] = {}
 
     def read_root(self, root: _Tree) -> None:
         count = int.from_bytes(self._take(_RECORD.size)[-4:], "little")
@@ -89,15 +90,20 @@ class _BinaryTree:
     ) -> Iterator[tuple[int, "_Tree | Array | str | float"]]:
         for code, tag, inline in _RECORD.iter_unpack(self._take(count * _RECORD.size)):
             kind, size = code & 0xFF, int.from_bytes(inline[4:], "little")
-            if code & _SHARED or (not code and tag):
+            if not code and tag:  # an empty value
                 continue
             if kind == _BRANCH and depth < _MAX_DEPTH:
-                if code & _FOLLOWS and tag != _NOT_SAVED:
+                if code & (_FOLLOWS | _SHARED) == _FOLLOWS and tag != _NOT_SAVED:
                     yield tag, list(self._children(size, depth + 1))
                 continue
             if kind not in _ITEM_BYTES:
                 raise ValueError("an unknown record")
-            content = self._take(size * _ITEM_BYTES[kind]) if code & _FOLLOWS else inline
+            content = inline
+            if code & _FOLLOWS:
+                # Records that pointed to the same memory share one copy of its content.
+                if inline not in self._contents and not code & _SHARED:
+                    self._contents[inline] = self._take(size * _ITEM_BYTES[kind])
+                content = self._contents.get(inline, b"")
             if kind in (_TEXT, _WIDE_TEXT):
                 text = str(content, "latin-1" if kind == _TEXT else "utf-16-le", "replace")
                 yield tag, text.partition("\0")[0]
