@@ -154,7 +154,7 @@ class Analysis:
         folders.prepare(out, [self.path.resolve()] if self.path else [])
         self._tables.write_csv(out)
         if report:
-            from ramanlive.report.picocavities import write_report
+            from ramanlive.report.analysis import write_report
 
             write_report([self._analysed], out)
 

@@ -85,7 +85,7 @@ def report_on(
     outcomes: Sequence[Outcome], out: Path, figures: Literal["svg", "png"] | None = None
 ) -> Path | None:
     """Write the report, if any input gave results."""
-    from ramanlive.report.picocavities import write_report
+    from ramanlive.report.analysis import write_report
 
     analysed = [outcome.analysed for outcome in outcomes if outcome.analysed]
     errors = by_subject({outcome.path: outcome.errors for outcome in outcomes})

@@ -11,7 +11,7 @@ from acquisition.items import Frames
 from inference.block import UNUSABLE
 from inference.results import Results
 
-MAX_SCANS_SHOWN = 8  # in a report
+SMALL_ARCHIVE_SCANS = 20  # a report draws every scan, up to this many
 MAX_ROWS = 1000
 MAX_COLUMNS = 1000
 

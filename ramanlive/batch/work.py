@@ -21,7 +21,7 @@ from acquisition.stored import SpectraFile
 from ramanlive.batch.folders import PARTS_FOLDER, claim, files_of
 from ramanlive.batch.method import Method
 from ramanlive.batch.part import Part
-from ramanlive.batch.waterfall import MAX_SCANS_SHOWN, Waterfall
+from ramanlive.batch.waterfall import SMALL_ARCHIVE_SCANS, Waterfall
 
 if TYPE_CHECKING:
     from inference.pipeline import Pipeline
@@ -135,7 +135,9 @@ def _pipeline(task: Task) -> "Pipeline":
 def _is_drawn(job: Job, file: SpectraFile, scan: int) -> bool:
     """In a large archive, the few that the report picks are analysed again instead."""
     n_frames, n_scans = file.scans[scan].n_frames, job.n_reported_inputs * len(file.scans)
-    return 0 < min(n_frames, n_scans) and (n_scans <= MAX_SCANS_SHOWN or n_frames > _LONG_FRAMES)
+    return min(n_frames, n_scans) > 0 and (
+        n_scans <= SMALL_ARCHIVE_SCANS or n_frames > _LONG_FRAMES
+    )
 
 
 def _identity(path: Path) -> object:

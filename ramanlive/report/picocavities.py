@@ -1,11 +1,8 @@
-"""report.html: what `analyze` found, from the whole archive down to one event."""
+"""The sections of the report that are about events."""
 
 import math
-import time
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -18,82 +15,42 @@ from inference.correlation.matrix import CorrelationMatrix
 from inference.correlation.modes import read_modes
 from inference.correlation.results import LABELS
 from ramanlive.batch import events, folders
-from ramanlive.batch.analysed import Analysed
 from ramanlive.batch.events import InputScan, Kinetics
-from ramanlive.batch.waterfall import MAX_SCANS_SHOWN
-from ramanlive.batch.wording import by_subject, counted
-from ramanlive.report.page import FigureFiles, Page
+from ramanlive.batch.wording import counted
+from ramanlive.report.page import Page
 from ramanlive.report.plots import archive
 from ramanlive.report.plots.event import EVENT_SIZE_IN, best_event, draw_event
 from ramanlive.report.plots.parts import UNIT_TEXT
-from ramanlive.report.plots.scan import draw_scan, scan_size_in
-
-_MOST_NOTICES = 12
-_MOST_ROWS = 200
 
 
-def write_report(
-    inputs: Sequence[Analysed],
-    out: Path,
-    errors: Sequence[str] = (),
-    figures: Literal["svg", "png"] | None = None,
-) -> Path:
-    """Also writes the tables that belong to all inputs together."""
-    scans = events.scans_of(inputs)
-    tracked = events.tracked(scans)
-    names = (
-        ", ".join(each.name for each in inputs) if len(inputs) <= 3 else f"{len(inputs):,} files"
-    )
-    page = Page(
-        "Picocavity analysis" if tracked else "Raman analysis",
-        f"{names} · {time.strftime('%Y-%m-%d %H:%M')} · version {version('ramanlive')}",
-        FigureFiles(out / folders.FIGURES_FOLDER, figures) if figures else None,
-    )
-    kinetics = events.kinetics(tracked) if tracked else None
-    page.numbers(_headline(scans, kinetics))
-    notices = by_subject({each.name: each.notices for each in inputs}, unnamed_if_all=True)
-    notices = [*(f"Left out: {error}" for error in errors), *notices]
-    for notice in notices[:_MOST_NOTICES]:
-        page.notice(notice)
-    if len(notices) > _MOST_NOTICES:
-        page.notice(f"{len(notices) - _MOST_NOTICES:,} more are in each folder's analysis.json.")
-
-    if (out / folders.REPORT_FILE).exists():  # its tables go with it
-        for table in (folders.CONFIGURATIONS_FILE, folders.MODES_FILE):
-            (out / table).unlink(missing_ok=True)
-    ranked = sorted(scans, key=lambda scan: scan.results.interest, reverse=True)
-    _add_scans(page, scans, ranked)
-    if kinetics and len(kinetics.lifetimes):
-        _add_kinetics(page, kinetics, tracked)
-        alike = events.in_commonest_unit(tracked)
-        if len(alike) < len(tracked):
-            page.notice(
-                f"The next two sections use only the axes in {alike[0].axis.unit}, and leave out "
-                f"{counted(len(tracked) - len(alike), 'scan')} in other units."
-            )
-        _add_configurations(page, alike, out)
-        _add_correlations(page, alike, out)
-        _add_event(page, tracked)
-    elif tracked:
-        page.text("No event was found, so there are no lifetimes, configurations or correlations.")
-    with replacing(out / folders.REPORT_FILE) as draft:
-        page.write(draft)
-    return out / folders.REPORT_FILE
-
-
-def _headline(scans: Sequence[InputScan], kinetics: Kinetics | None) -> dict[str, str]:
-    summaries = [scan.results.summary for scan in scans]
-    numbers = {"Scans": f"{len(scans):,}", "Frames": f"{sum(s.n_frames for s in summaries):,}"}
-    if kinetics is None:
-        return numbers
-    numbers["Events"] = f"{len(kinetics.lifetimes):,}"
-    numbers["Tracks"] = f"{sum(summary.n_tracks for summary in summaries):,}"
+def event_numbers(kinetics: Kinetics, scans: Sequence[InputScan]) -> dict[str, str]:
+    numbers = {
+        "Events": f"{len(kinetics.lifetimes):,}",
+        "Tracks": f"{sum(scan.results.summary.n_tracks for scan in scans):,}",
+    }
     if not math.isnan(median := kinetics.median_lifetime()):
         numbers["Median lifetime"] = f"{_brief(median)} {'s' if kinetics.in_seconds else 'frames'}"
     if kinetics.observed:
         rate, _, per = _formation_rate(kinetics)
         numbers[f"Formed per {per}"] = _brief(rate)
     return numbers
+
+
+def add_events(page: Page, kinetics: Kinetics, scans: Sequence[InputScan], out: Path) -> None:
+    """For tracked scans. Also writes, in `out`, the tables that belong to all inputs together."""
+    if not len(kinetics.lifetimes):
+        page.text("No event was found, so there are no lifetimes, configurations or correlations.")
+        return
+    _add_kinetics(page, kinetics, scans)
+    alike = events.in_commonest_unit(scans)
+    if len(alike) < len(scans):
+        page.notice(
+            f"The next two sections use only the axes in {alike[0].axis.unit}, and leave out "
+            f"{counted(len(scans) - len(alike), 'scan')} in other units."
+        )
+    _add_configurations(page, alike, out)
+    _add_correlations(page, alike, out)
+    _add_event(page, scans)
 
 
 def _formation_rate(kinetics: Kinetics) -> tuple[float, float, str]:
@@ -105,40 +62,6 @@ def _formation_rate(kinetics: Kinetics) -> tuple[float, float, str]:
 
 def _brief(value: float) -> str:
     return f"{float(f'{value:.2g}'):,g}"
-
-
-def _add_scans(page: Page, scans: Sequence[InputScan], ranked: Sequence[InputScan]) -> None:
-    page.heading("Scans")
-    if len(scans) > MAX_SCANS_SHOWN:
-        listed = f" The table lists the first {_MOST_ROWS}." * (len(scans) > _MOST_ROWS)
-        page.text(f"The {MAX_SCANS_SHOWN} scans with most events are drawn.{listed}")
-        scans = ranked
-    if len(scans) > 1:
-        page.table(
-            ["Scan", "Kind", "Frames", "Flagged frames", "Events", "Tracks"],
-            [
-                (scan.title, s.kind, s.n_frames, s.n_flagged, s.n_events, s.n_tracks)
-                for scan, s in ((scan, scan.results.summary) for scan in scans[:_MOST_ROWS])
-            ],
-        )
-    for scan in scans[:MAX_SCANS_SHOWN]:
-        summary = scan.results.summary
-        if not summary.n_frames:
-            continue
-        waterfall = scan.analysed.waterfall(scan.results)
-        caption = counted(summary.n_frames, "frame")
-        if waterfall.stride > 1:
-            caption += f", of which one in {waterfall.stride:,} is drawn"
-        if summary.tracked_axis is not None:
-            caption += (
-                f"; {counted(summary.n_events, 'event')}, {counted(summary.n_tracks, 'track')}"
-            )
-        if summary.n_flagged:
-            caption += f"; {summary.n_flagged:,} flagged as saturated, constant or not finite"
-        page.subheading(scan.title)
-        name = f"{scan.analysed.name}_scan_{summary.scan}"
-        with page.figure(name, f"{caption}.", scan_size_in(scan.results), "none") as figure:
-            draw_scan(figure, scan.results, waterfall)
 
 
 def _add_kinetics(page: Page, kinetics: Kinetics, scans: Sequence[InputScan]) -> None:
@@ -196,7 +119,7 @@ def _add_correlations(page: Page, scans: Sequence[InputScan], out: Path) -> None
     shares = ", ".join(f"{n:,} {label}" for n, label in zip(totals, LABELS, strict=True))
     page.text(f"Pairs of tracks in one event: {shares}. A change of sign counts as a new pair.")
     modes = next(filter(None, (s.analysed.settings.correlation.modes for s in scans)), None)
-    caption = "The mean sign of the pairs at each two positions. A larger dot holds more pairs."
+    caption = "The mean sign of the pairs at each two positions. Larger dots hold more with a sign."
     with page.figure("correlations", caption, archive.MATRIX_SIZE_IN, "none") as figure:
         archive.draw_matrix(figure, matrix, unit)
     if modes:
@@ -262,4 +185,4 @@ def _add_event(page: Page, scans: Sequence[InputScan]) -> None:
         )
     ]
     if rows:
-        page.table(list(headings.values()), rows[:_MOST_ROWS])
+        page.table(list(headings.values()), rows)

@@ -3,7 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from acquisition.items import RunEnd, Scan
+from acquisition.axis import Axis
+from acquisition.items import Frames, Label, RunEnd, Scan
+from ramanlive.learning.demo import demo_analysis
+from simulators.scenes.spores import SporeScene
 from tests.batch.inputs import (
     AXIS,
     N_FRAMES,
@@ -80,6 +83,21 @@ def test_a_recording_brings_its_settings_but_never_runs_its_code(analyze, tmp_pa
     assert not (out / "run" / "bands.csv").exists()
 
 
+def test_a_recordings_labels_are_learnt_in_order_and_last_into_later_scans(analyze, tmp_path, out):
+    scene = SporeScene(seed=5)
+    scan, spores = Scan(scene.axis), Frames(scene.frames(110), np.arange(110.0))
+    labels = [Label("my strain", frame, spores.counts[frame], scan) for frame in range(5)]
+    (model,), bands = demo_analysis("spores")
+    settings = {"tracking": {"enabled": False}, "models": [model], "bands": bands}
+    items = [scan, spores[:10], *labels, spores[10:], scan, spores, RunEnd()]
+    analyze(record(tmp_path / "run", items, settings), "--report")
+    calls = table(out / "run", "predictions")
+    assert calls["species_version"].diff().fillna(0).to_numpy().nonzero()[0].tolist() == [10]
+    assert "my strain" not in set(calls["species_prediction"][:10])
+    assert set(calls["species_prediction"][110:115]) == {"my strain"}
+    assert "my strain" in (out / "report.html").read_text(encoding="utf-8")
+
+
 def test_a_map_is_tracked_only_on_request(analyze, tmp_path, out):
     recording = record(tmp_path / "map", [Scan(AXIS, "map"), frames(), RunEnd()])
     summary = analyze(recording)
@@ -106,7 +124,7 @@ def test_bad_files_are_reported_at_the_end_and_stop_nothing(analyze, tmp_path, o
 
 
 def test_a_scan_that_fails_leaves_the_others_of_its_file(analyze, tmp_path, out):
-    pixels = Scan(type(AXIS)(np.arange(len(AXIS), dtype=float), "pixel"))
+    pixels = Scan(Axis(np.arange(len(AXIS), dtype=float), "pixel"))
     items = [Scan(AXIS), frames(), pixels, frames(), RunEnd()]
     summary = analyze(record(tmp_path / "run", items, {"bands": [BAND]}), exit_code=1)
     assert "scan 1" in summary["stderr"].splitlines()[-1]

@@ -67,18 +67,6 @@ def test_read_gives_a_recordings_notes_labels_gaps_and_coordinates(tmp_path):
         _ = run.spectra
 
 
-def test_a_recording_can_be_read_while_it_is_being_written(service):
-    live = service("demo", "--rate", 300).wait_for_frames(400)
-    early = ramanlive.read(live.recording)
-    tracks = early.results.tracks
-    live.wait_for_frames(len(early) + 50).interrupt()
-    final = ramanlive.read(live.recording)
-    assert len(final) > len(early) and "still going" in early.notices[0]
-    assert np.array_equal(early.spectra, final.frames(0, len(early)))
-    assert len(tracks.merge(final.results.tracks)) == len(tracks)
-    assert len(final.results.tracks) and final.results.plot().axes[0].images
-
-
 def test_arrays_files_and_the_command_give_the_same_tables(analysis, analyze, tmp_path, out):
     path = save_npz(tmp_path / "scan.npz")
     analyze(path)

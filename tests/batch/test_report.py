@@ -11,7 +11,6 @@ from acquisition.items import Frames, RunEnd, Scan
 from ramanlive.batch import events
 from ramanlive.batch.memory import analyse_file
 from ramanlive.batch.method import Choices
-from ramanlive.report import picocavities
 from tests.batch.inputs import AXIS, TIME_S, frames, record, save_nplab, save_npz, table
 from tests.monitor.browser import chromium
 
@@ -56,8 +55,9 @@ def test_the_report_is_whole_safe_and_self_contained(cli, tmp_path, out):
 
 
 def test_a_large_archive_shows_the_scans_with_most_events(cli, monkeypatch, tmp_path, out):
-    for module in ("ramanlive.batch.work", picocavities.__name__):
-        monkeypatch.setattr(f"{module}.MAX_SCANS_SHOWN", 1)
+    monkeypatch.setattr("ramanlive.batch.work.SMALL_ARCHIVE_SCANS", 1)
+    monkeypatch.setattr("ramanlive.report.analysis.SMALL_ARCHIVE_SCANS", 1)
+    monkeypatch.setattr("ramanlive.report.analysis._MOST_OF_AN_ARCHIVE", 1)
     quiet = save_npz(tmp_path / "quiet.npz", spectra=frames().counts[:2], time_s=TIME_S[:2])
     outcome = cli("analyze", quiet, save_npz(tmp_path / "busy.npz"), "gone.sif", "--out", out)
     assert outcome.exit_code == 1

@@ -18,7 +18,7 @@ KINETICS_SIZE_IN = (11.0, 3.3)
 MATRIX_SIZE_IN = (5.5, 4.8)
 # The paper's colours: magenta for anticorrelated, and cyan for correlated.
 _SIGN = LinearSegmentedColormap.from_list("sign", ["#c2188b", "#d3d7de", "#0099b8"])
-_MOST_VECTOR_DOTS = 1000
+_MOST_VECTOR_DOTS = 3000
 _MOST_NUMBERED_MODES = 16
 _LONGEST_MODE_NAME = 14
 
@@ -80,18 +80,20 @@ def draw_configurations(figure: Figure, configurations: Configurations) -> None:
 
 
 def draw_matrix(figure: Figure, matrix: CorrelationMatrix, unit: XUnit) -> None:
-    """A dot for each cell that holds a pair, larger for more."""
+    """A dot for each cell that holds a pair, larger the more of them have a sign."""
     axes = figure.add_axes(box(figure, 0.75, 0.6, 3.9, 3.9), title="By position")
     centres = np.array([(each.low + each.high) / 2 for each in matrix.ranges])
     n_pairs, sign = matrix.n_pairs, matrix.mean_sign
     rows, columns = np.nonzero(n_pairs)
     order = np.argsort(np.abs(sign[rows, columns]), kind="stable")  # the telling ones on top
     rows, columns = rows[order], columns[order]
-    widest = np.clip(15_000 / len(rows), 7, 45)
+    n_signed = matrix.counts[rows, columns, :2].sum(axis=1)
+    usual = np.clip(6000 / max(np.count_nonzero(n_signed), 1), 6, 36)
+    weight = np.sqrt(n_signed / max(n_signed.mean(), 1)).clip(0.3, 2.5)
     dots = axes.scatter(
         centres[columns],
         centres[rows],
-        s=widest * np.sqrt(n_pairs[rows, columns] / n_pairs.max()),
+        s=usual * weight,
         c=sign[rows, columns],
         cmap=_SIGN,
         clim=(-1, 1),

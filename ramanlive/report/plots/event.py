@@ -83,21 +83,17 @@ def best_event(scans: Sequence[InputScan]) -> tuple[InputScan, Trajectory] | Non
 
 
 def _most_telling(positions: Array, snr: Array) -> list[int]:
-    """The strongest track, and then strong ones that are seen with it and move with or against it."""
-    strength = np.sqrt(np.abs(snr))
-    chosen = [int(np.nansum(strength, axis=0).argmax())]
+    """The best pair and a third, by strength, shared frames, and moving with or against another."""
+    strength = np.nan_to_num(np.abs(snr)) ** 0.25
     steps = np.nan_to_num(np.diff(positions, axis=0))
     steps /= np.maximum(np.linalg.norm(steps, axis=0), 1e-30)
-    likeness = 0.2 + np.abs(steps[:, chosen[0]] @ steps)
-    while len(chosen) < 3:
-        together = strength[np.isfinite(strength[:, chosen]).all(axis=1)]
-        worth = np.nansum(together, axis=0) * likeness
-        worth[np.isfinite(together).sum(axis=0) < _FEWEST_SHARED_FRAMES] = 0
-        worth[chosen] = 0
-        if not worth.any():
-            break
-        chosen.append(int(worth.argmax()))
-    return chosen
+    worth = (strength.T @ strength) * (0.2 + np.abs(steps.T @ steps))
+    pair = list(map(int, np.unravel_index(np.triu(worth, 1).argmax(), worth.shape)))
+    is_seen = np.isfinite(positions)
+    n_shared = is_seen[is_seen[:, pair].all(axis=1)].sum(axis=0)
+    third = worth[pair].sum(axis=0) * n_shared * (n_shared >= _FEWEST_SHARED_FRAMES)
+    third[pair] = 0
+    return [*dict.fromkeys(pair), *([int(third.argmax())] if third.any() else [])]
 
 
 def draw_event(figure: Figure, path: Trajectory) -> None:
@@ -107,14 +103,14 @@ def draw_event(figure: Figure, path: Trajectory) -> None:
     thread: dict[str, Any] = {"color": MUTED, "linewidth": 0.4, "alpha": 0.4, "zorder": 0}
 
     wander = figure.add_axes(box(figure, 0.65, 0.55, 2.5, 3.0), title="Position against time")
-    offsets = positions - np.median(positions, axis=0)
-    spacing = 1.2 * np.ptp(np.percentile(offsets, [1, 99])) or 1.0
-    for row, (track, offset) in enumerate(zip(path.tracks, offsets.T, strict=True)):
-        label = f"Track {track}, at {np.median(positions[:, row]):.5g} {unit}"
-        wander.plot(path.times, offset + row * spacing, color=COLOURS[row], linewidth=0.7)
-        wander.text(path.times[0], (row + 0.43) * spacing, label, color=COLOURS[row], size=8)
+    label_height, floor = 0.2 * np.ptp(positions, axis=0).mean() or 1.0, 0.0
+    for track, position, colour in zip(path.tracks, positions.T, COLOURS, strict=False):
+        wander.plot(path.times, position - position.min() + floor, color=colour, linewidth=0.7)
+        floor += np.ptp(position) + 1.5 * label_height
+        label = f"Track {track}, at {np.median(position):.5g} {unit}"
+        wander.text(path.times[0], floor - 1.25 * label_height, label, color=colour, size=8)
     wander.set(xlabel=path.time_label, ylabel=f"Wander, stacked ({unit})")
-    wander.set_ylim(-0.6 * spacing, (len(path.tracks) - 0.35) * spacing)
+    wander.set_ylim(-label_height / 2, floor)
 
     plane = figure.add_axes(box(figure, 4.0, 0.55, 2.5, 3.0), title="Position against position")
     plane.plot(*positions.T[:2], **thread)
