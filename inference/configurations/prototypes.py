@@ -9,6 +9,7 @@ import numpy as np
 from acquisition.arrays import Array
 from acquisition.axis import Axis, XUnit
 from acquisition.errors import UserError
+from acquisition.export.output import replacing
 from acquisition.formats.document import read_document, write_document
 
 NONE = -1
@@ -40,7 +41,8 @@ class Prototypes:
             spectra=self.spectra.round(4).tolist(),
             signatures=self.signatures.round(6).tolist(),
         )
-        write_document(path, stored)
+        with replacing(path) as draft:
+            write_document(draft, stored)
 
 
 def nearest(signatures: Array, centres: Array) -> Array:

@@ -23,7 +23,7 @@ def correlation(
     out: Annotated[Path, typer.Option(help="The folder for the model.")],
     labels: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="LABELS...", help="Copies of correlations.csv, with your labels."),
+        typer.Argument(help="Copies of correlations.csv, with your labels."),
     ] = None,
     tracks: Annotated[
         Path | None, typer.Option(help="The tracks.csv. Default: the one beside each table.")
@@ -38,7 +38,7 @@ def correlation(
     steps: Annotated[
         int | None, typer.Option(min=1, help="Training steps. Default: 150; 10,000 to pretrain.")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, help="Of the random numbers.")] = 0,
     jobs: JobsOption = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -57,7 +57,7 @@ def test_trained_prototypes_label_the_events_of_another_scan(cli, tmp_path):
 
 
 def test_train_configurations_needs_events_and_keeps_its_input(cli, tmp_path):
-    quiet = save(tmp_path / "quiet.npz", PicocavityScene(0, events=[]).scan(120))
+    quiet = save(tmp_path / "dark.npz", PicocavityScene(0).scan(120, light=0))
     before = quiet.read_bytes()
     assert "is kept" in cli("train", "configurations", quiet, "--out", quiet).stderr
     run = cli("train", "configurations", quiet, "--out", tmp_path / "kinds.json")
