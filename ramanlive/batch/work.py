@@ -134,10 +134,9 @@ def _pipeline(task: Task) -> "Pipeline":
 
 def _is_drawn(job: Job, file: SpectraFile, scan: int) -> bool:
     """In a large archive, the few that the report picks are analysed again instead."""
-    n_frames, n_scans = file.scans[scan].n_frames, job.n_reported_inputs * len(file.scans)
-    return min(n_frames, n_scans) > 0 and (
-        n_scans <= SMALL_ARCHIVE_SCANS or n_frames > _LONG_FRAMES
-    )
+    n_frames = file.scans[scan].n_frames
+    is_small = job.n_reported_inputs * len(file.scans) <= SMALL_ARCHIVE_SCANS
+    return bool(job.n_reported_inputs and n_frames) and (is_small or n_frames > _LONG_FRAMES)
 
 
 def _identity(path: Path) -> object:
