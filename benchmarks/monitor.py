@@ -90,12 +90,9 @@ def at_top_rate(browser, folder, seconds):
         status = json.loads(page.evaluate("fetch('api/status').then((reply) => reply.text())"))
         page.close()
 
-    print(
-        f"Camera                   {status['frames_per_s']:7.0f} frames/s, {status['frames_lost']} lost"
-    )
-    print(
-        f"Repaints a second        {statistics.mean(rates):7.1f}     (target: 30); lowest {min(rates):.1f}"
-    )
+    rate, lost, mean = status["frames_per_s"], status["frames_lost"], statistics.mean(rates)
+    print(f"Camera                   {rate:7.0f} frames/s, {lost} lost")
+    print(f"Repaints a second        {mean:7.1f}     (target: 30); lowest {min(rates):.1f}")
     print(f"Monitor, one page        {statistics.mean(shares):7.1f} % of a core")
     print(f"Memory in the first and the last third of {seconds:g} s (target: flat over 600 s)")
     for name in samples[0]:

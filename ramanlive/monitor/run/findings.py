@@ -14,6 +14,7 @@ from inference.correlation.matrix import CorrelationMatrix, axis_bins
 from inference.models.results import Classified
 from inference.results import Results
 from ramanlive.monitor.run.landmarks import Timeline
+from ramanlive.monitor.run.sites import Sites
 
 # Results with none of these add nothing here but flags, which matter only while they are recent.
 REPORTS = ("events", "pairs", "event_spectra", "classified", "notices")
@@ -36,7 +37,8 @@ class EventSummary:
 
 
 class Findings:
-    def __init__(self) -> None:
+    def __init__(self, sites: Sites) -> None:
+        self.sites = sites
         self.events = Timeline[EventSummary]()
         self.events_by_scan: Counter[int] = Counter()
         self.has_configurations = False
@@ -55,8 +57,9 @@ class Findings:
             self._of_scan.clear()
         if results.pairs and entry.scan != self._matrix_scan:
             self._start_matrix_scan(entry.scan, axis_at(results.pairs[0].first_frame))
-        if self.matrix:
+        if self.matrix and (results.pairs or any(event.closed for event in results.events)):
             self.matrix.add(results.pairs, results.events)
+            self.sites.add(results)
         self._add_events(entry)
         for classified in results.classified:
             self._count_calls(classified)
@@ -76,6 +79,7 @@ class Findings:
         if self.matrix is None or self.matrix_axis is None or axis.unit != self.matrix_axis.unit:
             self.matrix, self.matrix_axis = CorrelationMatrix(axis_bins(axis)), axis
         self.matrix.start_scan()
+        self.sites.start_scan(axis)
         self._matrix_scan = scan
 
     def _add_events(self, entry: Entry[Results]) -> None:

@@ -13,6 +13,7 @@ from inference.results import Results
 from ramanlive.monitor.run.findings import REPORTS, Findings
 from ramanlive.monitor.run.landmarks import Landmarks
 from ramanlive.monitor.run.pulse import Pulse
+from ramanlive.monitor.run.sites import Sites
 from ramanlive.service.context import MonitorContext
 from ramanlive.service.feeds import FramesFeed, ResultsFeed, frames_feed, results_feed
 from ramanlive.service.status import AcquisitionStatus, ProcessorStatus
@@ -35,7 +36,7 @@ class Watch:
         self.acquisition = Pulse[AcquisitionStatus]()
         self.processor = Pulse[ProcessorStatus]()
         self.landmarks = Landmarks(context.settings.markers)
-        self.findings = Findings()
+        self.findings = Findings(Sites(context.sites))
         self.n_pages = 0
         self.n_results_read = 0
         self.acquiring_since = self.analysis_kept_up_at = time.monotonic()
@@ -105,6 +106,8 @@ class Watch:
         n_analysed = state.extent.n_frames
         if n_analysed > n_analysed_before or n_analysed >= self.acquisition.extent.n_frames:
             self.analysis_kept_up_at = time.monotonic()
+        if self.n_pages:
+            self.findings.sites.rank_if_due()
 
         def axis_at(frame: int) -> Axis:
             opening = feed.scan_at(frame)

@@ -86,7 +86,7 @@ def _matrix(watch: Watch, _: int | None) -> object:
     return {
         "label": AXIS_LABEL[axis.unit],
         "unit": UNIT_TEXT[axis.unit],
-        "range": (matrix.ranges[0].low, matrix.ranges[-1].high),
+        "bin_width": matrix.ranges[0].high - matrix.ranges[0].low,
         "a": centres[a],
         "b": centres[b],
         "n_pairs": n_pairs[a, b],
@@ -110,5 +110,6 @@ PANELS: dict[str, tuple[Callable[[Watch, int | None], object], float]] = {
     "classes": (_classes, 0.25),
     "timeline": (_timeline, 1.0),
     "matrix": (_matrix, 1.0),
+    "sites": (lambda watch, _: watch.findings.sites.shown, 0.25),
     "stage": (_stage, 1.0),
 }

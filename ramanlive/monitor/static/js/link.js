@@ -1,5 +1,5 @@
-// The WebSocket. The server sends one update for each view it is sent, and the page sends its view
-// once it has painted, so nothing queues up behind a slow page.
+// The WebSocket. The server sends one update for each view it is sent. The page asks only one
+// update ahead of what it has painted, so nothing queues up behind a slow page.
 
 import { decode } from "./message.js";
 
@@ -21,9 +21,8 @@ export function connect({ view, onUpdate, onLost }) {
   function flush() {
     const updates = waiting;
     waiting = [];
-    if (!updates.length) return;
-    sendView();
-    onUpdate(updates);
+    if (updates.length > 1) sendView();
+    if (updates.length) onUpdate(updates);
   }
 
   function expectMessage() {
@@ -46,6 +45,7 @@ export function connect({ view, onUpdate, onLost }) {
     socket.onclose = lose;
     socket.onmessage = ({ data }) => {
       expectMessage();
+      if (!waiting.length) sendView();
       waiting.push(decode(data));
       // A hidden tab gets no animation frames, but its title should still raise the alarm.
       if (document.hidden) flush();

@@ -8,6 +8,7 @@ import { showEvents } from "./panels/events.js";
 import { showLog } from "./panels/log.js";
 import { showMatrix } from "./panels/matrix.js";
 import { showCalls, showClasses } from "./panels/models.js";
+import { showSites } from "./panels/sites.js";
 import { captionSpectra, drawSpectra, rows, showMarks } from "./panels/spectra.js";
 import { showStage } from "./panels/stage.js";
 import { showState, showStatus } from "./panels/status.js";
@@ -22,6 +23,7 @@ const PANELS = {
   classes: showClasses,
   timeline: showDensity,
   matrix: showMatrix,
+  sites: showSites,
   stage: showStage,
   log({ lines, marker_notes: notes }) {
     showLog(lines);

@@ -21,7 +21,7 @@ export function showControls({ controls, source }) {
   if (!controls.length) return;
   const idle = ["paused", "stopped"].includes(source.state);
   $("[data-control=start]").disabled = !idle;
-  $("[data-control=pause]").disabled = idle;
+  $("[data-control=pause]").disabled = idle || source.state === "finished";
   $("[data-control=stop]").disabled = source.state === "stopped";
   $("[data-control=next_particle]").textContent = source.n_particles == null ? "New scan" : "Next particle";
   if (source.exposure_s !== shownExposure && document.activeElement !== exposure) {

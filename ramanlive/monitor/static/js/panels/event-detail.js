@@ -85,7 +85,8 @@ function show(detail) {
   shown = detail;
   rows.add(detail.picture);
   zoom.setAxis(rows.axis);
-  if (isAnother) zoom.chosen = null;
+  if (isAnother) zoom.chosen = aroundTracks();
+  setHidden($("#event-reset-zoom"), !zoom.chosen);
   panel.hidden = false;
   setText($("#event-title"), `Event ${detail.event} of scan ${detail.scan}`);
   const facts = [
@@ -102,6 +103,14 @@ function show(detail) {
   spectrum.draw({ axis: rows.axis, lines: [detail.mean_spectrum], peaks, xLabels: "ticks" });
   drawPositions();
   fillTables();
+}
+
+function aroundTracks() {
+  if (!shown.tracks.length) return null;
+  const [first, last] = [rows.axis.x[0], rows.axis.x.at(-1)];
+  const [low, high] = extent(shown.tracks.map(({ position }) => position));
+  const margin = 0.06 * (last - first);
+  return [Math.max(low - margin, first), Math.min(high + margin, last)];
 }
 
 function drawPositions() {
@@ -143,6 +152,9 @@ function fillTables() {
   $("#event-pairs").replaceChildren(...pairs);
   setHidden($("#event-pair-table"), !pairs.length);
 }
+
+zoom.addEventListener("zoom", () => setHidden($("#event-reset-zoom"), !zoom.chosen));
+$("#event-reset-zoom").addEventListener("click", () => zoom.choose(null));
 
 const close = () => select(null);
 onKey("escape", close);

@@ -17,7 +17,7 @@ const SPANS_PER_WHEEL_PIXEL = 1 / 800;
 export const rows = new Rows();
 const zoom = new Zoom();
 const raw = new SpectrumPlot({ container: $("#spectrum"), zoom, label: "Counts", colours: ["raw", "background"] });
-const residual = new SpectrumPlot({ container: $("#residual"), zoom, label: "Residual", colours: ["residual"], headroom: 0.3 });
+const residual = new SpectrumPlot({ container: $("#residual"), zoom, label: "Counts", colours: ["residual"], headroom: 0.3 });
 const waterfall = new Waterfall({
   container: $("#waterfall"),
   scale: $("#waterfall-scale"),

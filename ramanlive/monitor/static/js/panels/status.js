@@ -13,11 +13,12 @@ export function showState(text, level) {
 
 export function showStatus(status, spectrum) {
   const { source } = status;
-  setText($("#recording"), source?.instrument === status.recording ? "" : status.recording);
   setText($("#detail"), ($("#detail").title = source?.detail ?? ""));
   setHidden($("#view-only"), status.role !== "view");
   if (!source) return showState("starting");
-  setText($("#instrument"), ($("#instrument").title = source.instrument));
+  $("#identity").title = `${source.instrument}\n${status.recording}`;
+  setText($("#instrument"), source.instrument.split(", ")[0]);
+  setText($("#recording"), source.instrument === status.recording ? "" : status.recording);
   setHidden($("#simulated"), !source.simulated);
   if (status.finished) showState("finished recording");
   else if (!status.answering) showState("down", "alarm");

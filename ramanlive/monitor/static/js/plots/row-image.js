@@ -5,7 +5,7 @@ import { lowerBound, nearestIndex } from "./ranges.js";
 
 const LEVELS_EVERY_MS = 1000;
 const LEVEL_SAMPLES = 20000;
-const MIN_RESIDUAL_RANGE_SNR = 7; // keeps a quiet scan dark
+const RESIDUAL_RANGE_SNR = [7, 18]; // a quiet scan stays dark, and a weak line shows beside a strong one
 
 export class RowImage {
   brightness = 0; // doublings
@@ -99,8 +99,9 @@ function measureLevels(rows, [low, high]) {
   const quantile = (fraction) => sorted[Math.floor(fraction * (sorted.length - 1))];
   if (rows.layer === "residual") {
     // Pooling by the highest value lifts the noise floor, which the median follows.
-    const floor = Math.max(quantile(0.5) - 0.5, 0);
-    return [floor, Math.max(quantile(0.998), floor + MIN_RESIDUAL_RANGE_SNR)];
+    const floor = Math.max(quantile(0.5), 0) + 0.5;
+    const [least, most] = RESIDUAL_RANGE_SNR;
+    return [floor, floor + Math.min(Math.max(quantile(0.998) - floor, least), most)];
   }
   const [floor, ceiling] = [quantile(0.02), quantile(0.998)];
   return [floor, ceiling > floor ? ceiling : floor + 1];
