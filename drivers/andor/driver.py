@@ -181,6 +181,7 @@ class Andor:
         axis = Axis(np.arange(n_pixels, dtype=np.float64), "pixel")
         if self._shamrock:
             self._shamrock.open()
+            self._shamrock.set_shutter(False)
             self._metadata |= self._shamrock.move()
             axis = Axis(self._shamrock.wavelengths_nm(n_pixels, sdk("GetPixelSize")[0]), "nm")
             self._identity += ", on a Shamrock at {centre_nm:.1f} nm".format_map(self._metadata)

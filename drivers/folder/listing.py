@@ -58,6 +58,10 @@ class Listing:
         """It is not offered again unless it changes."""
         self._handled.add(file)
 
+    def postpone(self, file: FileState) -> None:
+        """It is offered again once it has settled anew."""
+        self._unchanged_since[file] = monotonic()
+
     def _is_whole(self, file: FileState, unchanged_s: float) -> bool:
         if unchanged_s < self._settle_s:
             return False

@@ -132,11 +132,6 @@ class FolderSource:
             self._listing.handled(file)
             return
         try:
-            file.path.open("rb").close()
-        except OSError as error:  # such as a writer's lock, so it is tried again
-            self._skip(file, f"it cannot be opened yet ({error.strerror})")
-            return
-        try:
             # It is read through first, so that nothing of a bad file is recorded.
             spectra = open_file(file.path, self._options)
             digest, digest_of_known = _digests(spectra, known.n_frames if known else 0)
@@ -144,7 +139,9 @@ class FolderSource:
                 return
         except Exception as error:  # no file, however strange, may end a night's run
             self._skip(file, str(error) if isinstance(error, UserError) else repr(error))
-            if not isinstance(error.__cause__ or error, OSError):
+            if isinstance(error.__context__ or error, OSError):  # such as a writer's lock
+                self._listing.postpone(file)
+            else:
                 self._listing.handled(file)
             return
         reading = Reading(_key(file), file.size, file.modified_ns, spectra.n_frames, digest, 0)

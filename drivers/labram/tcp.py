@@ -60,12 +60,6 @@ class LabramTcp(BatchedSpectrometer):
             self._disconnect()
             raise
 
-    def close(self) -> None:
-        if self._n_due:  # no one wants that spectrum, so do not wait for it
-            self._drop()
-            self._forget_scan()
-        super().close()
-
     def _disconnect(self) -> None:
         with suppress(InstrumentError):
             self._send("Logout")
@@ -79,6 +73,8 @@ class LabramTcp(BatchedSpectrometer):
         self._received.clear()
 
     def _prepare(self, exposure_s: float) -> float:
+        if self._socket is None:
+            self.open()
         exposure_s = max(1e-6, round(exposure_s, 6))
         self._set("Exposure", exposure_s, f"an exposure of {exposure_s:g} s")
         wavelengths_nm = _array(self._command("EnableSpectralResponse"))
@@ -100,12 +96,11 @@ class LabramTcp(BatchedSpectrometer):
             self._lose(1, f"LabSpec sent {len(counts)} points, not {len(self._wavelengths)}")
 
     def _cancel(self) -> None:
-        """The link has no command to abort, so a healthy measurement is waited for."""
-        if not self._failure:
-            self._collect(max(0.0, self._due_at - time.monotonic()) + self._timeout_s)
+        """The link cannot abort. A spectrum that is nearly done is waited for, or we hang up."""
+        if not self._failure and self._due_at - time.monotonic() < self._answer_s:
+            self._collect(2 * self._answer_s)
         if self._n_due:
             self._drop()
-            raise InstrumentError(f"{self._identity} did not finish its spectrum.")
 
     def _set(self, parameter: str, value: float, setting: str) -> None:
         number = np.format_float_positional(float(value), trim="-")

@@ -11,13 +11,13 @@ from simulators.faults import FaultKind
 from simulators.sensor import Sensor
 
 FULL_SCALE = 2**16 - 1
-UNPACED_BYTES = 2**20
+BYTES_AHEAD = 2**20  # of the reader: making more would only hold it up
 
 
 class Ring:
     """The ring buffer. It needs no thread: frames that the clock says are due are made on asking.
 
-    Frames count from 1, and `taken` is the latest.
+    Frames count from 1, and `taken` is the latest that has been made.
     """
 
     def __init__(
@@ -37,18 +37,19 @@ class Ring:
         self._cycle_s = cycle_s
         self._started_at = time.monotonic()
         self._blocks: deque[tuple[int, Array]] = deque()  # each with the index of its first frame
+        self._batch = max(1, BYTES_AHEAD // (2 * len(sensor.axis)))
+        self._aborted = False
         self.taken = 0
         self.oldest_unread = 1
         self.fault: FaultKind | None = None  # one that has ended the flow of frames
 
     @property
     def finished(self) -> bool:
-        return self.taken >= self._n_frames
+        return self._aborted or self.taken >= self._n_frames
 
     def abort(self) -> None:
-        if self._sensor.paced:
-            self.update()
-        self._n_frames = self.taken
+        self._n_frames = self._n_due() if self._sensor.paced else self.taken
+        self._aborted = True
 
     def seconds_to_next(self) -> float:
         if self.finished or self.fault:
@@ -57,17 +58,14 @@ class Ring:
         return max(0.0, due_at - time.monotonic()) if self._sensor.paced else 0.0
 
     def update(self) -> None:
-        if self._sensor.paced:
-            due = int((time.monotonic() - self._started_at) / self._cycle_s)
-        else:
-            batch = max(1, UNPACED_BYTES // (2 * len(self._sensor.axis)))
-            due = self.taken + (0 if self.oldest_unread <= self.taken else batch)
-        due = int(min(due, self._n_frames))
-        if not self.fault and due - self.taken > self._capacity:  # never seen, so never made
-            self.taken = due - self._capacity
-        while self.taken < due and not self.fault and self._expose(due - self.taken):
+        if self.fault:
+            return
+        due = self._n_due()
+        self._forget_before(due - self._capacity + 1)
+        self.taken = max(self.taken, self.oldest_unread - 1)  # never seen, so never made
+        due = min(due, self.oldest_unread - 1 + self._batch)
+        while self.taken < due and self._expose(due - self.taken):
             pass
-        self._forget_before(self.taken - self._capacity + 1)
 
     def read(self, first: int, out: Array, columns: Array | None) -> None:
         for start, block in self._blocks:
@@ -77,8 +75,13 @@ class Ring:
                 out[low - first : high - first] = rows if columns is None else rows[:, columns]
         self._forget_before(first + len(out))
 
+    def _n_due(self) -> int:
+        if self._sensor.paced:
+            return int(min((time.monotonic() - self._started_at) / self._cycle_s, self._n_frames))
+        return int(min(self.oldest_unread - 1 + min(self._batch, self._capacity), self._n_frames))
+
     def _expose(self, n_frames: int) -> bool:
-        """False if a fault must wait: it would cost frames that are not its own."""
+        """False if no frame was made. A fault waits until earlier frames have been read."""
         if self._sensor.faults.due and self.oldest_unread <= self.taken:
             return False
         fault, counts = self._sensor.expose(n_frames, self._exposure_s, self._accumulations)

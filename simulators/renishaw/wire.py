@@ -33,6 +33,7 @@ class Measurement:
     started_at: float = 0.0
     started_unix_s: float = 0.0
     spectra: list[Array] = field(default_factory=list)
+    n_exposed: int = 0
     fault: FaultKind | None = None
 
 
@@ -101,11 +102,13 @@ class WireTwin:
         if self.sensor.paced:
             frame_s = measurement.exposure_s * measurement.accumulations
             n_due = min(n_due, int((time.monotonic() - measurement.started_at) / frame_s))
-        while not measurement.fault and (n_frames := n_due - len(measurement.spectra)):
-            measurement.fault, counts = self.sensor.expose(
-                n_frames, measurement.exposure_s, measurement.accumulations
+        while measurement.fault in (None, "overflow") and measurement.n_exposed < n_due:
+            fault, counts = self.sensor.expose(
+                n_due - measurement.n_exposed, measurement.exposure_s, measurement.accumulations
             )
-            if not measurement.fault:
+            measurement.n_exposed += len(counts)
+            measurement.fault = fault or measurement.fault
+            if not measurement.fault:  # a file has no holes, so it ends at the first loss
                 measurement.spectra.extend(counts)
         if measurement.fault == "disconnect":  # WiRE is restarted
             self._end(measurement, "IDLE")
@@ -113,7 +116,7 @@ class WireTwin:
         elif measurement.fault == "garbage":
             (self._folder / measurement.name).write_bytes(b"WDF1" + bytes(2000))
             measurement.state = "COMPLETE"
-        elif measurement.fault == "overflow" or len(measurement.spectra) == measurement.n_frames:
+        elif measurement.n_exposed == measurement.n_frames:
             self._end(measurement, "COMPLETE")
 
     def _end(self, measurement: Measurement, state: str) -> None:

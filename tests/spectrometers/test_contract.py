@@ -87,10 +87,11 @@ def test_stop_returns_what_was_taken_but_not_read(connect):
     assert spectrometer.read(0.02) == []
 
 
-def test_a_long_exposure_holds_up_neither_read_nor_close(connect):
+def test_a_long_exposure_holds_up_neither_read_nor_stop_nor_close(connect):
     spectrometer = connect()
     spectrometer.start(3000, 1)
-    assert spectrometer.read(0.02) == []
+    assert spectrometer.read(0.02) == spectrometer.stop() == []
+    spectrometer.start(3000, 1)
     spectrometer.close()
     spectrometer.close()
     spectrometer.open()
