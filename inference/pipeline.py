@@ -133,12 +133,13 @@ class Pipeline:
         block = screen(Frames(label.counts[None], np.zeros(1)), label.scan, label.frame)
         if self._models and int(block.flags[0]) & UNUSABLE:
             return [f"Frame {label.frame} holds no spectrum, so nothing was learnt from it."]
-        said = (
-            self._attempt(
-                "Learning", partial(model.learn, label.text, block.spectra[0], label.scan.best_axis)
-            )
-            for model in self._models
+        lesson = (
+            label.text,
+            block.spectra[0],
+            label.scan.best_axis,
+            label.scan.background is not None,
         )
+        said = (self._attempt("Learning", partial(model.learn, *lesson)) for model in self._models)
         return [notice for notice in said if notice]
 
     def _add(self, title: str, make: Callable[[], StepT]) -> StepT | None:

@@ -21,6 +21,7 @@ WINDOW_CM1 = (300.0, 2500.0)  # from the filter's edge to short of the C-H stret
 MIN_SHIFT_CM1 = 1.0  # a smaller one is lost in the error of a tracked position
 _MIN_STEADINESS = 0.75  # net shift over total travel: a mode that turns back has no one sign
 _WILSON_Z = 1.645
+SIGNIFICANT_P = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +81,8 @@ class SiteRanking:
         sites = [site for site in self.table.sites if site.favourable or settings.all_sites]
         if not sites:
             raise UserError(
-                f"{settings.table} has no favourable site. Add geometries with the metal at several "
-                "distances, or give --all-sites."
+                f"{settings.table} has no favourable site. Add geometries with the metal at "
+                "several distances, or give --all-sites."
             )
         assigned = _read_assignments(settings, len(self.table.shift_cm1))
         self.lines = {s.name: visible_lines(s, settings.threshold, settings.scale) for s in sites}
@@ -110,6 +111,17 @@ class SiteRanking:
             for site, matrix in self._matrices
         ]
         return sorted(scores, key=lambda score: -score.lower_bound)
+
+
+def verdict(scores: Sequence[SiteScore]) -> str:
+    if not scores or not scores[0].n_pairs:
+        return "No correlated or anticorrelated pair of tracks lies on two calculated modes."
+    best = scores[0]
+    found = f"{best.n_agreeing} of {best.n_pairs} pairs of modes agree, p = {best.p_value:.2g}"
+    # The best of several sites has had several chances.
+    if best.p_value is None or best.p_value * len(scores) > SIGNIFICANT_P:
+        return f"No site stands out from chance. The best is {best.site}: {found}."
+    return f"Site {best.site} fits best: {found}."
 
 
 def _ranges(lines: Lines, settings: SiteSettings) -> list[Range]:

@@ -17,6 +17,6 @@ class SiteSettings(Section):
     tolerance_cm1: float = Field(default=10.0, ge=0)
     """How far a measured line may lie outside the range that its mode sweeps."""
     assignments: SettingsPath | None = None
-    """Your own ranges, in place of the calculated ones: columns mode (a number), low_cm1, high_cm1."""
+    """Ranges to use in place of the calculated ones: columns mode (a number), low_cm1, high_cm1."""
     all_sites: bool = False
     """Rank the energetically unfavourable sites too."""

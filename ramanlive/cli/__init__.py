@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that help is instant."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -53,6 +55,10 @@ def _start_logging() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # Imports make a million objects that never die. Searching them for cycles costs 0.5 s.
+        gc.set_threshold(50_000, 20, 100)
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="ramanlive")
     except (UserError, InstrumentError) as error:

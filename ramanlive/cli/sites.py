@@ -135,11 +135,11 @@ def match(
     json: JsonOption = False,
 ) -> None:
     """Rank the sites by how well they explain the measured pair correlations."""
-    from inference.sites.match import SiteRanking
+    from inference.sites.match import SiteRanking, verdict
     from ramanlive.report.page import FigureFiles
     from ramanlive.settings import parse_settings
     from ramanlive.sites.measured import measured_pairs
-    from ramanlive.sites.report import build_report, verdict
+    from ramanlive.sites.report import build_report
 
     if report.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"--out is {report}. Name an .html file.")

@@ -1,5 +1,6 @@
 """The entry point of a supervised process: `python -m ramanlive.service.child ROLE`."""
 
+import gc
 import signal
 import sys
 
@@ -15,6 +16,7 @@ def main(role: str) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
 
+    gc.disable()  # until the imports are done: they make nothing to collect
     from importlib import import_module
 
     import structlog
@@ -27,12 +29,16 @@ def main(role: str) -> None:
     link.listen()
     configure_logging(link.job.recording / "logs" / f"{role}.jsonl")
     try:
-        import_module(f"ramanlive.service.{role}_process").run(link)
+        process = import_module(f"ramanlive.service.{role}_process")
+        gc.freeze()
+        gc.enable()
+        process.run(link)
     except UserError as error:
         link.report(Report("refused", str(error)))
     except Exception:
         structlog.get_logger().exception("A process failed", process=role)
         sys.exit(1)
+    gc.freeze()  # spares the search for cycles at exit
 
 
 if __name__ == "__main__":

@@ -161,7 +161,7 @@ class Supervisor:
             self._on_monitor_ready = None
         for child in (monitor, processor):
             if child and child.outcome and child.outcome.error:
-                self._say_once(f"The {child.role} has stopped: {child.outcome.error}")
+                self._say_once(child.outcome.error)
         if acquisition is None:
             return
         if self._n_interrupts:

@@ -1,23 +1,10 @@
-"""The ranking of sites in words, and as one HTML page."""
+"""The ranking of sites as one HTML page."""
 
 from collections.abc import Sequence
 
-from inference.sites.match import SiteRanking, SiteScore
+from inference.sites.match import SiteRanking, SiteScore, verdict
 from ramanlive.report.page import FULL_WIDTH_IN, FigureFiles, Page
 from ramanlive.sites import plots
-
-SIGNIFICANT_P = 0.05
-
-
-def verdict(scores: Sequence[SiteScore]) -> str:
-    if not scores or not scores[0].n_pairs:
-        return "No correlated or anticorrelated pair of tracks lies on two calculated modes."
-    best = scores[0]
-    found = f"{best.n_agreeing} of {best.n_pairs} pairs of modes agree, p = {best.p_value:.2g}"
-    # The best of several sites has had several chances.
-    if best.p_value is None or best.p_value * len(scores) > SIGNIFICANT_P:
-        return f"No site stands out from chance. The best is {best.site}: {found}."
-    return f"Site {best.site} fits best: {found}."
 
 
 def build_report(
