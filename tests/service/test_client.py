@@ -1,4 +1,8 @@
+import re
+import subprocess
+import sys
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -75,3 +79,17 @@ def test_a_control_that_does_not_apply_is_refused(connection):
 def test_no_service_is_a_connection_error():
     with pytest.raises(ConnectionError, match="Give the link"):
         ramanlive.connect(f"127.0.0.1:{free_port()}")
+
+
+def test_the_pyzmq_example_in_the_docs_gets_every_frame(demo):
+    page = (Path(__file__).parents[2] / "docs" / "wire.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    host, port = re.search(r"bus=tcp://(\S+):(\d+)", demo.stderr).groups()
+    command = [sys.executable, "-u", "-c", example, host, port]
+    with ramanlive.connect(f"tcp://{host}:{port}") as connection:
+        n_frames = connection.n_frames + 200
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as client:
+        lines = [client.stdout.readline() for _ in range(n_frames)]
+        client.kill()
+    brightest = recorded_counts(demo.recording)[:n_frames].max(axis=1)
+    assert lines == [f"{frame} {counts}\n" for frame, counts in enumerate(brightest)]
