@@ -18,6 +18,7 @@ from ramanlive.monitor.views.status import status
 
 _UPDATES_PER_S = 33  # so that a missed beat still leaves 30
 _STATUS_EVERY_S = 0.25
+_RETRY_S = 1.0
 _MALFORMED = 1003  # a WebSocket close code
 
 
@@ -27,6 +28,7 @@ class Updates:
     def __init__(self, watch: Watch, role: Role) -> None:
         self._watch, self._role = watch, role
         self._plots = Plots(watch)
+        self._retry_at = -math.inf
         self._made_at: dict[str, float] = {}
         self._sent: dict[str, bytes] = {}
 
@@ -36,8 +38,7 @@ class Updates:
     def next(self, view: View) -> bytes | None:
         update: dict[str, object] = {}
         if view.visible:
-            with suppress(*FEED_ERRORS):  # the watch meets the same fault, and raises the alarm
-                update |= self._plots.update(view)
+            update |= self._update_plots(view)
             shown = self._plots.shown
             with self._watch.lock:
                 self._add_if_changed(update, "marks", marks(self._watch, shown.start, shown.stop))
@@ -47,6 +48,14 @@ class Updates:
         if self._is_due("status", _STATUS_EVERY_S):
             update["status"] = status(self._watch, self._role)
         return encode(update) if update else None
+
+    def _update_plots(self, view: View) -> dict[str, object]:
+        try:
+            return self._plots.update(view) if time.monotonic() > self._retry_at else {}
+        except FEED_ERRORS:
+            # The watch meets the same fault. Waiting on the feed again would hold up its alarm.
+            self._retry_at = time.monotonic() + _RETRY_S
+            return {}
 
     def _is_due(self, name: str, every_s: float) -> bool:
         now = time.monotonic()

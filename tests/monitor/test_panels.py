@@ -157,6 +157,10 @@ def test_events_open_close_and_show_their_detail_and_build_the_matrix(run, open_
     expect_readout(page, "#matrix", (0.12, 0.13), "#matrix .readout", r"695, 1295 .*1\.00 \(2\)")
     page.click("#event-show")
     expect(page.locator("#event-detail")).to_be_hidden()
+    page.click("#matrix button")
+    expect(page.locator("#centre #matrix canvas")).to_be_visible()
+    page.click("#matrix button")
+    expect(page.locator("#waterfall")).to_be_visible()
     expect(page.locator("#shown-range")).to_have_text("Frames 400\u2013899")
 
 
@@ -190,7 +194,7 @@ def test_models_show_their_calls_counts_and_traces_and_take_labels(scripted, ope
     page = open_page(run.url())
     expect(page.locator(".call .answer")).to_have_text("B87%")
     expect(page.locator(".trace h3")).to_have_text(["dna: adenine", "Ca-DPA", "mine: total"])
-    expect(page.locator(".trace .readout")).to_have_text(["0.500 (0.400 to 0.600)", "321", "12.0"])
+    expect(page.locator(".trace .readout")).to_have_text(["0.5000.400 to 0.600", "321", "12.0"])
     expect(page.locator(".trace canvas")).to_have_count(3)
     for panel in ("#events", "#matrix", "#stage", "#residual", "#layers"):
         expect(page.locator(panel)).to_be_hidden()

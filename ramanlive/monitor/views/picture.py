@@ -41,7 +41,8 @@ class Trace:
 def traces_in(results: Results) -> Iterator[Trace]:
     """With one row for each frame."""
     for model in results.regressed:
-        key, name = f"model {model.model}", f"{model.model}: {model.target}"
+        key = f"model {model.model}"
+        name = model.target if model.model in model.target else f"{model.model}: {model.target}"
         yield Trace(key, name, "regressed", model.value, model.low, model.high, model.unknown)
     for band in results.bands:
         value = band.value

@@ -104,7 +104,9 @@ class Plots:
 
     def _span_for_rate(self, view: View) -> int:
         """About `_AUTO_SPAN_S`, changed only when it is well out, and never on a frozen page."""
-        frames_per_s = self._watch.acquisition.frames_per_s
+        pulse = self._watch.acquisition
+        interval_s = pulse.status and pulse.status.source.frame_interval_s
+        frames_per_s = 1 / interval_s if interval_s else pulse.frames_per_s
         if frames_per_s and view.stop is None:
             ideal = _AUTO_SPAN_S * frames_per_s
             if not 0.55 < self._auto_span / ideal < 1.8:

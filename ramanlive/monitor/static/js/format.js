@@ -30,6 +30,8 @@ export function tick(value) {
 }
 
 export const percent = (fraction) => (known(fraction) ? `${Math.round(100 * fraction)}%` : NONE);
+// No model is certain.
+export const confidence = (fraction) => (fraction >= 0.995 ? "> 99%" : percent(fraction));
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const range = (first, last) => `${count(first)}–${count(last)}`;
 export const joined = (...parts) => parts.filter(Boolean).join("  ·  ");
@@ -37,7 +39,8 @@ export const joined = (...parts) => parts.filter(Boolean).join("  ·  ");
 // The next two return [figure, unit].
 export function duration(seconds) {
   if (!known(seconds)) return [NONE, ""];
-  if (seconds < 0.9995) return [seconds < 0.00995 ? fixed(1000 * seconds, 1) : count(1000 * seconds), "ms"];
+  if (seconds < 0.9995)
+    return [seconds < 0.00995 ? fixed(1000 * seconds, 1) : count(1000 * seconds), "ms"];
   if (seconds < 120) return [seconds < 9.95 ? fixed(seconds, 1) : count(seconds), "s"];
   return seconds < 7200 ? [count(seconds / 60), "min"] : [fixed(seconds / 3600, 1), "h"];
 }

@@ -37,7 +37,8 @@ let spectrum = null;
 function onUpdate(updates) {
   for (const update of updates) {
     // The service was started again on the same port, and nothing shown belongs to this run.
-    if (status && update.status && update.status.recording !== status.recording) return location.reload();
+    if (status && update.status && update.status.recording !== status.recording)
+      return location.reload();
     status = update.status ?? status;
     spectrum = update.spectrum ?? spectrum;
     if (update.picture) {
@@ -80,7 +81,11 @@ function onLost() {
   showAlerts([
     over
       ? { level: "warning", title: "The service has closed", text: "The run had finished." }
-      : { level: "alarm", title: "No connection to the service", text: "What is shown is old. Reconnecting." },
+      : {
+          level: "alarm",
+          title: "No connection to the service",
+          text: "What is shown is old. Reconnecting.",
+        },
   ]);
 }
 

@@ -23,7 +23,10 @@ export class Rows {
     Object.assign(this, { layer, pool, first, stop });
     const points = this.axis.x.length;
     picture.time_s.forEach((time, index) => {
-      const row = this.#merge(picture.first_row + index, picture.values.subarray(index * points, (index + 1) * points));
+      const row = this.#merge(
+        picture.first_row + index,
+        picture.values.subarray(index * points, (index + 1) * points),
+      );
       row.time ??= time;
       for (const trace of picture.traces) mergeTrace(row, trace, index);
     });

@@ -18,7 +18,9 @@ function banner({ title, occurrence }) {
 
 export function showAlerts(alerts) {
   current = alerts;
-  const shown = alerts.filter(({ title, occurrence }) => occurrence == null || dismissed.get(title) !== occurrence);
+  const shown = alerts.filter(
+    ({ title, occurrence }) => occurrence == null || dismissed.get(title) !== occurrence,
+  );
   reconcile($("#alerts"), shown, {
     key: (alert) => alert.title,
     create: banner,

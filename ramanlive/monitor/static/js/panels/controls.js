@@ -16,17 +16,19 @@ let seeking = false;
 
 export function showControls({ controls, source }) {
   allowed = controls;
-  for (const control of $$("[data-control]")) setHidden(control, !controls.includes(control.dataset.control));
+  for (const control of $$("[data-control]"))
+    setHidden(control, !controls.includes(control.dataset.control));
   setHidden($("#controls"), !controls.length);
   if (!controls.length) return;
   const idle = ["paused", "stopped"].includes(source.state);
   $("[data-control=start]").disabled = !idle;
   $("[data-control=pause]").disabled = idle || source.state === "finished";
   $("[data-control=stop]").disabled = source.state === "stopped";
-  $("[data-control=next_particle]").textContent = source.n_particles == null ? "New scan" : "Next particle";
+  $("[data-control=next_particle]").textContent =
+    source.n_particles == null ? "New scan" : "Next particle";
   if (source.exposure_s !== shownExposure && document.activeElement !== exposure) {
     shownExposure = source.exposure_s;
-    exposure.value = shownExposure == null ? "" : +shownExposure.toPrecision(6);
+    exposure.value = shownExposure == null ? "" : +shownExposure.toPrecision(4);
   }
   if (source.replay_n_frames != null) showReplay(source);
 }
@@ -47,16 +49,25 @@ export function showMarkerNotes(notes) {
   reconcile($("#marker-keys"), notes, {
     key: (text) => text,
     create: (text) =>
-      element("button", { title: text, onclick: () => mark(text) }, element("kbd", {}, notes.indexOf(text) + 1), ` ${text}`),
+      element(
+        "button",
+        { title: text, onclick: () => mark(text) },
+        element("kbd", {}, notes.indexOf(text) + 1),
+        ` ${text}`,
+      ),
   });
 }
 
 export async function seek(frame) {
-  if (await send({ command: "seek", frame }, `Replaying from frame ${frame} of the file`)) view.follow();
+  if (await send({ command: "seek", frame }, `Replaying from frame ${frame} of the file`))
+    view.follow();
 }
 
 function mark(text) {
-  return allowed.includes("marker") && send({ command: "marker", text }, text ? `Marked: ${text}` : "Marked");
+  return (
+    allowed.includes("marker") &&
+    send({ command: "marker", text }, text ? `Marked: ${text}` : "Marked")
+  );
 }
 
 async function markWithNote() {
@@ -69,11 +80,14 @@ for (const command of ["start", "pause", "stop", "next_particle"]) {
   $(`[data-control=${command}]`).addEventListener("click", () => send({ command }));
 }
 for (const button of $$("#references button")) {
-  button.addEventListener("click", () => send({ command: "reference", kind: button.value }, `Taking a ${button.value}`));
+  button.addEventListener("click", () =>
+    send({ command: "reference", kind: button.value }, `Taking a ${button.value}`),
+  );
 }
 onSubmit($("#exposure"), (text) => {
   const seconds = Number(text.replace(",", "."));
-  if (!(seconds > 0 && seconds <= MAX_EXPOSURE_S)) return say(`Give an exposure above 0 and up to ${MAX_EXPOSURE_S} s.`, "alarm");
+  if (!(seconds > 0 && seconds <= MAX_EXPOSURE_S))
+    return say(`Give an exposure above 0 and up to ${MAX_EXPOSURE_S} s.`, "alarm");
   // The field goes back to what the run reports, which tells if the instrument took another value.
   shownExposure = undefined;
   exposure.blur();
@@ -83,7 +97,8 @@ onSubmit($("#measure"), (sample) => send({ command: "measure", sample }, `Measur
 onSubmit($("#seek"), (text) => seek(Number(text)));
 onSubmit($("#marker"), markWithNote);
 onKey("m", markWithNote);
-for (let key = 1; key <= 9; key++) onKey(String(key), () => markerNotes[key - 1] && mark(markerNotes[key - 1]));
+for (let key = 1; key <= 9; key++)
+  onKey(String(key), () => markerNotes[key - 1] && mark(markerNotes[key - 1]));
 
 speed.addEventListener("change", () => {
   send({ command: "speed", speed: speed.value === "max" ? null : Number(speed.value) });

@@ -21,8 +21,20 @@ const REFRESH_MS = 2000;
 
 const panel = $("#event-detail");
 const [rows, zoom] = [new Rows(), new Zoom()];
-const spectrum = new SpectrumPlot({ container: $("#event-spectrum"), zoom, label: "Counts", colours: ["residual"], headroom: 0.25 });
-const waterfall = new Waterfall({ container: $("#event-waterfall"), scale: $("#event-scale"), readout: $("#event-readout"), rows, zoom });
+const spectrum = new SpectrumPlot({
+  container: $("#event-spectrum"),
+  zoom,
+  label: "Counts",
+  colours: ["residual"],
+  headroom: 0.25,
+});
+const waterfall = new Waterfall({
+  container: $("#event-waterfall"),
+  scale: $("#event-scale"),
+  readout: $("#event-readout"),
+  rows,
+  zoom,
+});
 const positions = new Chart($("#event-positions"), (chart) => ({
   axes: [
     chart.xAxis("Frame", { incrs: WHOLE_STEPS }),
@@ -40,11 +52,14 @@ let loadedAt = 0;
 export const eventKey = ({ scan, event }) => `${scan}/${event}`;
 
 export function eventLength({ duration_s: seconds, first_frame: first, last_frame: last }) {
-  return seconds == null ? format.plural(last - first + 1, "frame") : format.duration(seconds).join(" ");
+  return seconds == null
+    ? format.plural(last - first + 1, "frame")
+    : format.duration(seconds).join(" ");
 }
 
 const drawnTracks = () => shown.tracks.slice(0, TRACK_COLOURS.length);
-const trackColour = (id) => TRACK_COLOURS[shown.tracks.findIndex(({ track }) => track === id)] ?? OTHER_TRACKS;
+const trackColour = (id) =>
+  TRACK_COLOURS[shown.tracks.findIndex(({ track }) => track === id)] ?? OTHER_TRACKS;
 waterfall.trackColour = (key) => trackColour(key % TRACKS_PER_SCAN);
 
 export function openEvent(event) {
@@ -135,7 +150,12 @@ function fillTables() {
   const { axis } = rows;
   setText($("#event-position-heading"), `Position${axis.unit && ` (${axis.unit})`}`);
   const tracks = shown.tracks.map(({ track, position, n_frames: seen, snr }) => {
-    const made = tableRow([String(track), format.fixed(position, axis.decimals), format.count(seen), format.fixed(snr, 1)]);
+    const made = tableRow([
+      String(track),
+      format.fixed(position, axis.decimals),
+      format.count(seen),
+      format.fixed(snr, 1),
+    ]);
     made.cells[0].dataset.swatch = "";
     made.style.setProperty("--swatch", trackColour(track));
     return made;
@@ -143,7 +163,12 @@ function fillTables() {
   const place = (position) => format.fixed(position, Math.max(axis.decimals - 1, 0));
   const pairs = shown.pairs.map((pair) => {
     const between = `${place(pair.position_a)} and ${place(pair.position_b)}`;
-    const made = tableRow([between, pair.label, format.percent(pair.confidence), format.range(pair.first_frame, pair.last_frame)]);
+    const made = tableRow([
+      between,
+      pair.label,
+      format.confidence(pair.confidence),
+      format.range(pair.first_frame, pair.last_frame),
+    ]);
     made.title = `Tracks ${pair.track_a} and ${pair.track_b}`;
     made.cells[1].dataset.colour = pair.label;
     return made;

@@ -16,7 +16,8 @@ function row(event) {
 
 export function showEvents(events) {
   latest = events;
-  const reading = events.fraction_read != null && `reading the run, ${format.percent(events.fraction_read)}`;
+  const reading =
+    events.fraction_read != null && `reading the run, ${format.percent(events.fraction_read)}`;
   setText($("#event-count"), format.joined(`${format.count(events.n_events)} in the run`, reading));
   setHidden($("#no-events"), events.rows.length > 0);
   setHidden($("#older-events"), events.earlier_frame == null);
@@ -26,7 +27,9 @@ export function showEvents(events) {
   // Rows must not slide away from under a pointer that is about to click.
   const fresh = new Map(events.rows.map((event) => [eventKey(event), event]));
   const held = view.following && list.matches(":hover") && matchMedia("(hover: hover)").matches;
-  const rows = held ? [...list.children].map(({ key, item }) => fresh.get(key) ?? item) : events.rows;
+  const rows = held
+    ? [...list.children].map(({ key, item }) => fresh.get(key) ?? item)
+    : events.rows;
   reconcile(list, rows, {
     key: eventKey,
     create: row,

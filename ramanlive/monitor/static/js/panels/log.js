@@ -5,7 +5,14 @@ import { clock, count } from "../format.js";
 import { view } from "../view.js";
 
 const PREFIXES = { marker: "Marker", label: "Label", gap: "Gap", skip: "Skipped" };
-const LEVELS = { marker: "good", label: "good", gap: "alarm", warning: "warning", notice: "warning", skip: "warning" };
+const LEVELS = {
+  marker: "good",
+  label: "good",
+  gap: "alarm",
+  warning: "warning",
+  notice: "warning",
+  skip: "warning",
+};
 
 function line({ kind, text, frame, unix_s: time }) {
   const words = element("span", {}, [PREFIXES[kind], text].filter(Boolean).join(": "));
@@ -17,5 +24,8 @@ function line({ kind, text, frame, unix_s: time }) {
 
 export function showLog(lines) {
   setHidden($("#no-lines"), lines.length > 0);
-  reconcile($("#log-lines"), lines, { key: ({ unix_s: time, text }) => `${time} ${text}`, create: line });
+  reconcile($("#log-lines"), lines, {
+    key: ({ unix_s: time, text }) => `${time} ${text}`,
+    create: line,
+  });
 }

@@ -23,12 +23,15 @@ export function showCalls(spectrum) {
       ),
     update(card, model) {
       const call = calls.get(model);
-      const confidence = format.percent(call?.confidence);
+      const confidence = format.confidence(call?.confidence);
       setText($("header .note", card), call ? `version ${call.version}` : "");
       setText($("strong", card), call?.unknown ? "unknown" : (call?.best ?? "–"));
       setLevel($("strong", card), call?.unknown ? "warning" : "");
       setText($(".answer span", card), call && !call.unknown ? confidence : "");
-      setText($("p", card), call?.unknown ? `Unlike the training data. Nearest: ${call.best}` : "");
+      setText(
+        $("p", card),
+        call?.unknown ? `Unlike the training data. Nearest: ${call.best}` : "Frames in each class",
+      );
       showCounts($("ol", card), counts.get(model) ?? []);
     },
   });
@@ -45,7 +48,8 @@ function showCounts(list, classes) {
   const unknownLast = classes.toSorted(([a], [b]) => (a === null) - (b === null));
   reconcile(list, unknownLast, {
     key: ([name]) => name,
-    create: ([name]) => element("li", {}, element("span", {}, name ?? "unknown"), element("i"), element("span")),
+    create: ([name]) =>
+      element("li", {}, element("span", {}, name ?? "unknown"), element("i"), element("span")),
     update(item, [, n]) {
       item.children[1].style.width = format.percent(n / most);
       setText(item.lastChild, format.count(n));
@@ -57,12 +61,16 @@ export function showClasses(classes) {
   counts = new Map(classes.counts);
   reconcile($("#label-buttons"), classes.labels, {
     key: (text) => text,
-    create: (text) => element("button", { type: "button", title: text, onclick: () => label(text) }, text),
+    create: (text) =>
+      element("button", { type: "button", title: text, onclick: () => label(text) }, text),
   });
 }
 
 function label(text) {
-  return send({ command: "label", text, frame: shownFrame }, `Frame ${shownFrame} labelled ${text}`);
+  return send(
+    { command: "label", text, frame: shownFrame },
+    `Frame ${shownFrame} labelled ${text}`,
+  );
 }
 
 onSubmit($("#label"), async (text) => (await label(text)) && $("#label").reset());

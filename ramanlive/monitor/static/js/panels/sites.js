@@ -10,6 +10,7 @@ export function showSites({ verdict, rows = [] }) {
   reconcile($("#sites tbody"), rows, {
     key: ([site]) => site,
     create: () => element("tr"),
-    update: (row, [site, agreeing, pairs, p]) => setCells(row, [site, `${count(agreeing)} of ${count(pairs)}`, number(p, 2)]),
+    update: (row, [site, agreeing, pairs, p]) =>
+      setCells(row, [site, `${count(agreeing)} of ${count(pairs)}`, number(p, 2)]),
   });
 }

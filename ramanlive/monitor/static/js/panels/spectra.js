@@ -16,8 +16,19 @@ const SPANS_PER_WHEEL_PIXEL = 1 / 800;
 
 export const rows = new Rows();
 const zoom = new Zoom();
-const raw = new SpectrumPlot({ container: $("#spectrum"), zoom, label: "Counts", colours: ["raw", "background"] });
-const residual = new SpectrumPlot({ container: $("#residual"), zoom, label: "Counts", colours: ["residual"], headroom: 0.3 });
+const raw = new SpectrumPlot({
+  container: $("#spectrum"),
+  zoom,
+  label: "Counts",
+  colours: ["raw", "background"],
+});
+const residual = new SpectrumPlot({
+  container: $("#residual"),
+  zoom,
+  label: "Counts",
+  colours: ["residual"],
+  headroom: 0.3,
+});
 const waterfall = new Waterfall({
   container: $("#waterfall"),
   scale: $("#waterfall-scale"),
@@ -36,7 +47,12 @@ export function drawSpectra(spectrum) {
   // Once there, the residual keeps its place: the layout must not jump at each focus scan.
   if (spectrum.residual) for (const part of $$("[data-with-residual]")) setHidden(part, false);
   const alone = $("#residual").hidden;
-  raw.draw({ axis, lines: [spectrum.counts, spectrum.background], xLabels: alone ? "all" : "none", steady });
+  raw.draw({
+    axis,
+    lines: [spectrum.counts, spectrum.background],
+    xLabels: alone ? "all" : "none",
+    steady,
+  });
   const lines = [spectrum.residual ?? new Float32Array(axis.x.length).fill(NaN)];
   if (!alone) residual.draw({ axis, lines, peaks: spectrum.peaks, xLabels: "ticks", steady });
   waterfall.pickedFrame = view.wanted.frame;
@@ -50,17 +66,30 @@ export function showMarks(marks) {
 
 export function captionSpectra() {
   if (!shown) return;
-  const { frame, time_s: time, scan, scan_name: name, scan_kind: kind, coordinates, faults = [] } = shown;
+  const {
+    frame,
+    time_s: time,
+    scan,
+    scan_name: name,
+    scan_kind: kind,
+    coordinates,
+    faults = [],
+  } = shown;
   const caption = [
     `Frame ${format.count(frame)}`,
     time != null && `${format.fixed(time, time < 100 ? 2 : 1)} s`,
     `${kind === "series" ? "scan" : `${kind} scan`} ${scan}`,
     name,
-    ...coordinates.map(([coordinate, value]) => coordinate.replace(/(_um)?$/, (um) => ` ${format.number(value, 4)}${um && " µm"}`)),
+    ...coordinates.map(([coordinate, value]) =>
+      coordinate.replace(/(_um)?$/, (um) => ` ${format.number(value, 4)}${um && " µm"}`),
+    ),
     ...faults,
   ];
   setText($("#shown-frame"), format.joined(...caption));
-  setText($("#span").options[0], view.wanted.span ? "Auto" : `Auto (${format.count(view.shown.span)} frames)`);
+  setText(
+    $("#span").options[0],
+    view.wanted.span ? "Auto" : `Auto (${format.count(view.shown.span)} frames)`,
+  );
   for (const button of $$("#layers button")) button.ariaPressed = button.value === rows.layer;
 }
 
@@ -68,7 +97,11 @@ function readCursor() {
   const readout = $("#spectrum-readout");
   if (!zoom.cursor || !shown) return setText(readout, "");
   const point = nearestIndex(rows.axis.x, zoom.cursor.x);
-  const values = Object.entries({ raw: shown.counts, background: shown.background, residual: shown.residual })
+  const values = Object.entries({
+    raw: shown.counts,
+    background: shown.background,
+    residual: shown.residual,
+  })
     .filter(([, line]) => line)
     .map(([name, line]) => `${name} ${format.number(line[point])}`);
   setText(readout, format.joined(format.position(rows.axis.x[point], rows.axis), ...values));
@@ -87,12 +120,16 @@ $("#reset-zoom").addEventListener("click", () => zoom.choose(null));
 onKey("arrowup", () => stepFrame(1));
 onKey("arrowdown", () => stepFrame(-1));
 
-$("#span").append(new Option("Auto", ""), ...SPANS.map((span) => new Option(`${format.count(span)} frames`, span)));
+$("#span").append(
+  new Option("Auto", ""),
+  ...SPANS.map((span) => new Option(`${format.count(span)} frames`, span)),
+);
 $("#span").addEventListener("change", ({ target }) => {
   view.change({ span: Number(target.value) || null });
   target.blur();
 });
-for (const button of $$("#layers button")) button.addEventListener("click", () => view.change({ layer: button.value }));
+for (const button of $$("#layers button"))
+  button.addEventListener("click", () => view.change({ layer: button.value }));
 $("#show-tracks").addEventListener("change", ({ target }) => {
   waterfall.showTracks = target.checked;
   waterfall.draw();
@@ -106,7 +143,8 @@ $("#waterfall").addEventListener(
   (event) => {
     if (event.ctrlKey) return;
     event.preventDefault();
-    const stop = (view.wanted.stop ?? rows.stop) - event.deltaY * SPANS_PER_WHEEL_PIXEL * view.shown.span;
+    const stop =
+      (view.wanted.stop ?? rows.stop) - event.deltaY * SPANS_PER_WHEEL_PIXEL * view.shown.span;
     if (stop >= view.nFrames || (view.following && event.deltaY <= 0)) view.follow();
     else view.scrollTo(stop);
   },

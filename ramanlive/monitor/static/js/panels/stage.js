@@ -13,7 +13,8 @@ let most = 1;
 
 const plot = new DotPlot(panel, {
   paint(context, dot, x, y, rem) {
-    const radius = rem * Math.min(Math.max(2.2 / Math.sqrt(plot.dots.length), 0.11), 0.36);
+    const share = plot.chart.plot.bbox.width / Math.sqrt(plot.dots.length);
+    const radius = Math.min(Math.max(0.25 * share, 0.11 * rem), 0.5 * rem);
     context.fillStyle = viridis.css(dot.nEvents / most);
     disc(context, x, y, radius).fill();
     Object.assign(context, { strokeStyle: colour("muted"), lineWidth: radius / 8 }).stroke();
@@ -32,7 +33,17 @@ export function showStage(spots) {
   most = Math.max(extent(dots.map((dot) => dot.nEvents))[1], 1);
   const extents = ["x", "y"].map((name) => extent(dots.map((dot) => dot[name])));
   const half = 0.6 * Math.max(...extents.map(([low, high]) => high - low), 10);
-  const [xRange, yRange] = extents.map(([low, high]) => [(low + high) / 2 - half, (low + high) / 2 + half]);
-  plot.draw({ dots, xRange, yRange, xLabel: "x (µm)", yLabel: "y (µm)", caption: format.plural(dots.length, "scan") });
+  const [xRange, yRange] = extents.map(([low, high]) => [
+    (low + high) / 2 - half,
+    (low + high) / 2 + half,
+  ]);
+  plot.draw({
+    dots,
+    xRange,
+    yRange,
+    xLabel: "x (µm)",
+    yLabel: "y (µm)",
+    caption: format.plural(dots.length, "scan"),
+  });
   viridis.showScale($(".colour-scale", panel), "0", format.plural(most, "event"));
 }

@@ -3,7 +3,13 @@
 import { $, element, reconcile, setHidden, setLevel, setText } from "../dom.js";
 import * as format from "../format.js";
 
-const STATE_LEVELS = { acquiring: "good", moving: "good", focusing: "good", paused: "warning", reconnecting: "alarm" };
+const STATE_LEVELS = {
+  acquiring: "good",
+  moving: "good",
+  focusing: "good",
+  paused: "warning",
+  reconnecting: "alarm",
+};
 const NEARLY_SATURATED = 0.9;
 
 export function showState(text, level) {
@@ -23,12 +29,19 @@ export function showStatus(status, spectrum) {
   if (status.finished) showState("finished recording");
   else if (!status.answering) showState("down", "alarm");
   else if (status.stalled) showState("stalled", "alarm");
-  else if (source.state === "acquiring" && source.replay_n_frames != null) showState("replaying", "good");
+  else if (source.state === "acquiring" && source.replay_n_frames != null)
+    showState("replaying", "good");
   else showState(source.state, STATE_LEVELS[source.state]);
 
   reconcile($("#figures"), [...figures(status, spectrum)], {
     key: ([name]) => name,
-    create: ([name]) => element("div", {}, element("dt", {}, name), element("dd", {}, element("span"), element("small"))),
+    create: ([name]) =>
+      element(
+        "div",
+        {},
+        element("dt", {}, name),
+        element("dd", {}, element("span"), element("small")),
+      ),
     update({ lastChild: value }, [, [figure, unit = ""], level]) {
       setText(value.firstChild, figure);
       setText(value.lastChild, unit);
@@ -43,23 +56,52 @@ export function showStatus(status, spectrum) {
 // Each is [name, [figure, unit], level].
 function* figures(status, spectrum) {
   const { source, frames_lost: lost, free_disk_bytes: free } = status;
-  if (source.n_particles != null) yield ["Particle", [format.count(source.particle), `of ${format.count(source.n_particles)}`]];
-  if (source.replay_n_frames != null) yield ["In file", [format.count(source.replay_frame), `of ${format.count(source.replay_n_frames)}`]];
+  if (source.n_particles != null)
+    yield ["Particle", [format.count(source.particle), `of ${format.count(source.n_particles)}`]];
+  if (source.replay_n_frames != null)
+    yield [
+      "In file",
+      [format.count(source.replay_frame), `of ${format.count(source.replay_n_frames)}`],
+    ];
   else yield ["Frames", [format.count(status.n_frames)]];
   if (source.time_left_s != null) yield ["Time left", format.duration(source.time_left_s)];
   if (status.finished) yield ["Scans", [format.count(status.n_scans)]];
   else {
     yield ["Rate", [format.number(status.frames_per_s), "/s"]];
     const age = status.last_frame_age_s;
-    yield ["Last frame", age != null && age < 1 ? ["< 1", "s"] : format.duration(age), status.stalled ? "alarm" : ""];
+    yield [
+      "Last frame",
+      age != null && age < 1 ? ["< 1", "s"] : format.duration(age),
+      status.stalled ? "alarm" : "",
+    ];
     yield ["Latency", format.duration((status.latency_ms ?? NaN) / 1000)];
   }
   yield ["Lost", [format.count(lost)], lost ? "alarm" : ""];
   const filled = spectrum?.saturation;
-  if (filled != null) yield ["Saturation", [format.count(100 * filled), "%"], filled >= NEARLY_SATURATED ? "warning" : ""];
-  if (source.temperature_c != null) yield [source.cooler ? `Sensor, ${source.cooler}` : "Sensor", [format.count(source.temperature_c), "°C"]];
-  if (source.shutter_open != null) yield ["Shutter", [source.shutter_open ? "Open" : "Closed"], source.shutter_open ? "warning" : ""];
-  if (source.laser_power_mw != null) yield ["Laser", format.prefixed(1000 * source.laser_power_mw, ["µW", "mW", "W"])];
+  if (filled != null)
+    yield [
+      "Saturation",
+      [format.count(100 * filled), "%"],
+      filled >= NEARLY_SATURATED ? "warning" : "",
+    ];
+  if (source.temperature_c != null)
+    yield [
+      source.cooler ? `Sensor, ${source.cooler}` : "Sensor",
+      [format.count(source.temperature_c), "°C"],
+    ];
+  if (source.shutter_open != null)
+    yield [
+      "Shutter",
+      [source.shutter_open ? "Open" : "Closed"],
+      source.shutter_open ? "warning" : "",
+    ];
+  if (source.laser_power_mw != null)
+    yield ["Laser", format.prefixed(1000 * source.laser_power_mw, ["µW", "mW", "W"])];
   if (source.dose_mj != null) yield ["Dose", format.prefixed(source.dose_mj, ["mJ", "J", "kJ"])];
-  if (free != null && !status.finished) yield ["Free disk", format.prefixed(free / 1e6, ["MB", "GB", "TB"]), free < status.low_disk_bytes ? "warning" : ""];
+  if (free != null && !status.finished)
+    yield [
+      "Free disk",
+      format.prefixed(free / 1e6, ["MB", "GB", "TB"]),
+      free < status.low_disk_bytes ? "warning" : "",
+    ];
 }

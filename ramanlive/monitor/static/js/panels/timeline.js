@@ -39,13 +39,18 @@ export function drawTimeline(isGrowing = growing) {
   if (!stop) return;
   const length = Math.max((stop - first) * scale, 5);
   const box = [Math.min(first * scale, width - length) + 1, 1, length - 2, height - 2];
-  Object.assign(context, { strokeStyle: colour("accent"), lineWidth: 1.5 * devicePixelRatio }).strokeRect(...box);
+  Object.assign(context, {
+    strokeStyle: colour("accent"),
+    lineWidth: 1.5 * devicePixelRatio,
+  }).strokeRect(...box);
   Object.assign(context, { fillStyle: colour("accent"), globalAlpha: 0.12 }).fillRect(...box);
 }
 
 const toggle = () => (view.following ? view.hold() : view.follow());
 freeze.addEventListener("click", toggle);
 onKey("f", toggle);
-slider.addEventListener("input", () => view.scrollTo(Number(slider.value) + (slider.matches(":active") ? view.shown.span / 2 : 0)));
+slider.addEventListener("input", () =>
+  view.scrollTo(Number(slider.value) + (slider.matches(":active") ? view.shown.span / 2 : 0)),
+);
 view.addEventListener("change", () => drawTimeline());
 themeChanges.addEventListener("change", () => drawTimeline());

@@ -4,10 +4,12 @@ import uPlot from "../../vendor/uplot/uPlot.esm.js";
 import { tick } from "../format.js";
 import { colour, font, remPixels, themeChanges } from "../theme.js";
 
-export const WHOLE_STEPS = [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) => [1, 2, 5].map((step) => step * 10 ** power));
+export const WHOLE_STEPS = [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) =>
+  [1, 2, 5].map((step) => step * 10 ** power),
+);
 
 // Plots that are stacked share these margins, in rem, so that their x axes line up.
-export const STACKED = { left: 4.4, right: 5 };
+export const STACKED = { left: 4.7, right: 5 };
 
 export class Chart {
   xRange = [0, 1];
@@ -142,4 +144,6 @@ export const NO_LINE = [{ paths: () => null }];
 
 // uPlot leaves a gap for null, and is thrown by NaN.
 export const withGaps = (values) =>
-  values.every(Number.isFinite) ? values : Array.from(values, (value) => (Number.isFinite(value) ? value : null));
+  values.every(Number.isFinite)
+    ? values
+    : Array.from(values, (value) => (Number.isFinite(value) ? value : null));

@@ -16,6 +16,7 @@ export class DotPlot {
     this.readout = $(".readout", panel);
     this.paint = paint;
     this.chart = new Chart($(".plot", panel), (chart) => this.#describe(chart));
+    offerEnlarging(panel);
     const { container } = this.chart;
     container.addEventListener("pointermove", (event) => {
       const dot = this.#nearest(event);
@@ -52,10 +53,14 @@ export class DotPlot {
     const spare = (clientWidth - clientHeight) / chart.rem - (left + right) + (top + bottom);
     const [across, down] = [Math.max(spare, 0) / 2, Math.max(-spare, 0) / 2];
     const paintAll = (context, unit) => {
-      for (const dot of this.dots) this.paint(context, dot, chart.xPixel(dot.x), chart.yPixel(dot.y), unit);
+      for (const dot of this.dots)
+        this.paint(context, dot, chart.xPixel(dot.x), chart.yPixel(dot.y), unit);
     };
     return {
-      axes: [chart.xAxis(this.xLabel, { space: 3 }), chart.yAxis(this.yLabel, { size: left - 1.4, space: 3 })],
+      axes: [
+        chart.xAxis(this.xLabel, { space: 3 }),
+        chart.yAxis(this.yLabel, { size: left - 1.4, space: 3 }),
+      ],
       series: NO_LINE,
       padding: [top + down, right + across, down, across].map((size) => size * chart.rem),
       hooks: { draw: [chart.paintInside(paintAll)] },
@@ -73,6 +78,20 @@ export class DotPlot {
     }
     return nearest;
   }
+}
+
+// Moves a panel from the side to the place of the main plots, and back.
+function offerEnlarging(panel) {
+  const button = $("header button", panel);
+  const home = new Comment();
+  button.addEventListener("click", () => {
+    if (home.isConnected) home.replaceWith(panel);
+    else {
+      panel.replaceWith(home);
+      $("#spectra").after(panel);
+    }
+    setText(button, home.isConnected ? "Put back" : "Enlarge");
+  });
 }
 
 export function disc(context, x, y, radius) {

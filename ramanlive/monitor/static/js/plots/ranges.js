@@ -1,6 +1,7 @@
 // Choosing the ranges of axes and colours.
 
 const MEMORY_MS = 6000;
+const FAST_MS = 250;
 
 // The first index whose value is at least `target`, in ascending `values`.
 export function lowerBound(values, target) {
@@ -50,10 +51,15 @@ export class SteadyRange {
   fit([low, high]) {
     const now = performance.now();
     this.#recent = this.#recent.filter(({ time }) => now - time < MEMORY_MS);
-    this.#recent.push({ time: now, low, high });
-    const highs = this.#recent.map((each) => each.high).sort((a, b) => b - a);
-    // In a fast stream the very highest is a cosmic ray.
-    const needed = [Math.min(...this.#recent.map((each) => each.low)), highs[highs.length > 20 ? 2 : 0]];
+    // In a fast stream, a height that does not come twice running is a cosmic ray.
+    const previous = this.#recent.at(-1);
+    const lasting =
+      previous && now - previous.time < FAST_MS ? Math.min(high, previous.high) : high;
+    this.#recent.push({ time: now, low, high, lasting });
+    const needed = [
+      Math.min(...this.#recent.map((each) => each.low)),
+      Math.max(...this.#recent.map((each) => each.lasting)),
+    ];
     const [from, to] = this.#range ?? [Infinity, -Infinity];
     const fitted = padded(needed, 0.06, this.headroom);
     const cramped = needed[0] < from || needed[1] > to - (to - from) * this.headroom * 0.4;

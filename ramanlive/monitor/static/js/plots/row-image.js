@@ -22,7 +22,12 @@ export class RowImage {
   fitLevels(rows, xRange) {
     const [key, time] = [`${rows.generation} ${xRange}`, performance.now()];
     const afresh = key !== this.#fittedAt.key;
-    if (!afresh && time - this.#fittedAt.time < LEVELS_EVERY_MS && rows.size < 2 * this.#fittedAt.size) return;
+    if (
+      !afresh &&
+      time - this.#fittedAt.time < LEVELS_EVERY_MS &&
+      rows.size < 2 * this.#fittedAt.size
+    )
+      return;
     this.#fittedAt = { key, time, size: rows.size };
     const fitted = measureLevels(rows, xRange);
     const moved = Math.max(...fitted.map((level, end) => Math.abs(level - this.#fitted[end])));
@@ -33,9 +38,11 @@ export class RowImage {
   paint(context, box, rows, xRange, frames) {
     const [width, height] = [Math.round(box.width), Math.round(box.height)];
     if (width < 1 || height < 1) return;
-    if (this.#image?.width !== width || this.#image.height !== height) this.#image = new ImageData(width, height);
+    if (this.#image?.width !== width || this.#image.height !== height)
+      this.#image = new ImageData(width, height);
     const key = `${rows.generation} ${xRange} ${this.levels} ${width}`;
-    if (key !== this.#style.key) this.#style = { key, levels: this.levels, ...columnsOf(rows.axis.x, xRange, width) };
+    if (key !== this.#style.key)
+      this.#style = { key, levels: this.levels, ...columnsOf(rows.axis.x, xRange, width) };
 
     const pixels = new Uint32Array(this.#image.data.buffer).fill(0);
     // Rounding from frame 0 keeps each row's thickness as it scrolls, so that nothing shimmers.

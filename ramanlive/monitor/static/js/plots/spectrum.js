@@ -14,7 +14,10 @@ export class SpectrumPlot {
     this.yRange = new SteadyRange(headroom);
     this.chart = new Chart(container, (chart) => this.#describe(chart));
     zoom.attach(this.chart);
-    zoom.addEventListener("zoom", () => this.#shown && this.draw({ ...this.#shown, steady: false }));
+    zoom.addEventListener(
+      "zoom",
+      () => this.#shown && this.draw({ ...this.#shown, steady: false }),
+    );
   }
 
   // `peaks` are positions, the most important first. `xLabels` is "none", "ticks" or "all".
@@ -32,8 +35,14 @@ export class SpectrumPlot {
     const { axis, xLabels } = this.#shown;
     const bare = xLabels === "none" ? { size: 0.5, values: () => [] } : {};
     return {
-      axes: [chart.xAxis(xLabels === "all" ? axis.label : undefined, bare), chart.yAxis(this.label)],
-      series: this.colours.map((name) => ({ stroke: colour(name), width: Math.max(Math.floor(chart.rem / 14), 1) })),
+      axes: [
+        chart.xAxis(xLabels === "all" ? axis.label : undefined, bare),
+        chart.yAxis(this.label),
+      ],
+      series: this.colours.map((name) => ({
+        stroke: colour(name),
+        width: Math.max(Math.floor(chart.rem / 14), 1),
+      })),
       padding: chart.padding(0.5, STACKED.right),
       hooks: { draw: [chart.paintInside((...canvas) => this.#paintPeaks(...canvas))] },
     };
@@ -41,7 +50,12 @@ export class SpectrumPlot {
 
   #paintPeaks(context, unit, box) {
     const { axis, lines, peaks = [] } = this.#shown;
-    Object.assign(context, { font: font(0.85 * unit, 550), fillStyle: colour("track"), textAlign: "center", textBaseline: "bottom" });
+    Object.assign(context, {
+      font: font(0.85 * unit, 550),
+      fillStyle: colour("track"),
+      textAlign: "center",
+      textBaseline: "bottom",
+    });
     const taken = [];
     for (const position of peaks) {
       const x = this.chart.xPixel(position);

@@ -7,7 +7,6 @@ import { Chart, NO_LINE, WHOLE_STEPS } from "./chart.js";
 import { extent, SteadyRange } from "./ranges.js";
 
 const panel = $("#traces");
-const FLAG_TEXTS = { band: "alert", regressed: "unknown" };
 
 class TracePlot {
   yRange = new SteadyRange(0.08);
@@ -15,12 +14,20 @@ class TracePlot {
 
   constructor({ key, name, kind }) {
     Object.assign(this, { key, kind });
-    this.readout = element("output", { className: "readout" });
+    this.readout = element("output", { className: "readout" }, element("strong"), element("small"));
     const container = element("div", { className: "plot" });
     const header = element("header", {}, element("h3", { title: name }, name), this.readout);
-    this.element = element("div", { className: "trace stack", plot: this }, header, container);
+    this.element = element(
+      "div",
+      { className: `trace stack ${kind}`, plot: this },
+      header,
+      container,
+    );
     this.chart = new Chart(container, (chart) => ({
-      axes: [chart.xAxis(this.isLast ? "Frame" : undefined, { incrs: WHOLE_STEPS }), chart.yAxis(undefined, { size: 3.4, space: 1.5 })],
+      axes: [
+        chart.xAxis(this.isLast ? "Frame" : undefined, { incrs: WHOLE_STEPS }),
+        chart.yAxis(undefined, { size: 3.4, space: 1.5 }),
+      ],
       series: NO_LINE,
       padding: chart.padding(0.4, 1.2),
       hooks: { draw: [chart.paintInside((...canvas) => this.paint(...canvas))] },
@@ -30,14 +37,19 @@ class TracePlot {
   draw(rows, isLast, steady) {
     const { chart } = this;
     this.isLast = isLast;
-    this.points = Array.from(rows, (row) => ({ frame: rows.middleFrame(row), ...row.traces.get(this.key) }));
+    this.points = Array.from(rows, (row) => ({
+      frame: rows.middleFrame(row),
+      ...row.traces.get(this.key),
+    }));
     this.rowFrames = rows.pool;
     if (!steady) this.yRange.reset();
     chart.describeAgainIf(isLast);
     chart.xRange = [rows.first - 0.5, rows.stop - 0.5];
     // What a regressor says of a spectrum that it does not know must not set the scale.
     const trusted = this.points.filter((point) => this.kind !== "regressed" || !point.flagged);
-    chart.yRange = this.yRange.fit(extent((trusted.length ? trusted : this.points).flatMap((point) => [point.low, point.high])));
+    chart.yRange = this.yRange.fit(
+      extent((trusted.length ? trusted : this.points).flatMap((point) => [point.low, point.high])),
+    );
     chart.draw();
   }
 
@@ -51,7 +63,12 @@ class TracePlot {
       if (flagged) flags.rect(x - width / 2, box.top, width, box.height);
       const shown = Number.isFinite(value) && !(flagged && this.kind === "regressed");
       if (shown) {
-        spread.rect(x - width / 2, chart.yPixel(high), width, chart.yPixel(low) - chart.yPixel(high));
+        spread.rect(
+          x - width / 2,
+          chart.yPixel(high),
+          width,
+          chart.yPixel(low) - chart.yPixel(high),
+        );
         if (!joined) line.moveTo(x - 1, chart.yPixel(value));
         line.lineTo(x, chart.yPixel(value));
       }
@@ -59,14 +76,21 @@ class TracePlot {
     }
     Object.assign(context, { globalAlpha: 0.2, fillStyle: colour("warning") }).fill(flags);
     Object.assign(context, { globalAlpha: 0.28, fillStyle: colour("accent") }).fill(spread);
-    Object.assign(context, { globalAlpha: 1, strokeStyle: colour("accent"), lineWidth: unit / 11, lineJoin: "round" }).stroke(line);
+    Object.assign(context, {
+      globalAlpha: 1,
+      strokeStyle: colour("accent"),
+      lineWidth: unit / 11,
+      lineJoin: "round",
+    }).stroke(line);
   }
 
   read([value, low, high, flagged] = []) {
-    const interval = this.kind === "regressed" && value != null && `(${format.number(low)} to ${format.number(high)})`;
-    const isUnknown = flagged && this.kind === "regressed";
-    const parts = [flagged && FLAG_TEXTS[this.kind], !isUnknown && format.number(Number(value ?? NaN)), !isUnknown && interval];
-    setText(this.readout, parts.filter(Boolean).join(" "));
+    const [figure, remark] = this.readout.children;
+    const isRegressed = this.kind === "regressed";
+    const interval =
+      value != null && !flagged ? `${format.number(low)} to ${format.number(high)}` : "";
+    setText(figure, isRegressed && flagged ? "unknown" : format.number(Number(value ?? NaN)));
+    setText(remark, isRegressed ? interval : flagged ? "alert" : "");
     setLevel(this.readout, flagged ? "warning" : "");
   }
 }

@@ -12,6 +12,7 @@ import { RowImage } from "./row-image.js";
 const TRACK_COLOUR = "#00c3ff";
 const MARK_COLOURS = { scan: "#ffffff99", marker: "#8dffb9", gap: "#ff6b6b", picked: "#ffffff" };
 const MAX_BRIDGED_ROWS = 3;
+const MAX_TIMED_SCANS = 3; // with more in view, the newest is too short for an axis of its own
 const VALUE_UNITS = { raw: "counts", residual: "× noise" };
 
 export class Waterfall {
@@ -31,13 +32,16 @@ export class Waterfall {
   draw() {
     const { rows, chart, image } = this;
     if (!rows.axis) return;
-    this.timed = Number.isFinite(rows.ofFrame(rows.stop - 1)?.time);
+    const nScans = rows.marks.filter(({ kind }) => kind === "scan").length + 1;
+    this.timed = nScans <= MAX_TIMED_SCANS && Number.isFinite(rows.ofFrame(rows.stop - 1)?.time);
     chart.describeAgainIf(`${rows.axis.label} ${this.timed}`);
     chart.xRange = this.zoom.range;
     chart.yRange = [rows.first - 0.5, rows.stop - 0.5];
     image.fitLevels(rows, chart.xRange);
     chart.draw();
-    const [low, high] = image.levels.map((level) => (rows.layer === "raw" ? format.number(level) : format.fixed(level, 1)));
+    const [low, high] = image.levels.map((level) =>
+      rows.layer === "raw" ? format.number(level) : format.fixed(level, 1),
+    );
     inferno.showScale(this.scale, low, `${high} ${VALUE_UNITS[rows.layer]}`);
     this.#read();
   }
@@ -47,7 +51,15 @@ export class Waterfall {
     const axes = [chart.xAxis(this.rows.axis.label, { grid: false }), chart.yAxis("Frame", frames)];
     if (this.timed) {
       const values = (_, splits) => this.#timeTexts(splits);
-      axes.push(chart.yAxis("Time in scan (s)", { ...frames, scale: "y", side: 1, size: STACKED.right - 1.4, values }));
+      axes.push(
+        chart.yAxis("Time in scan (s)", {
+          ...frames,
+          scale: "y",
+          side: 1,
+          size: STACKED.right - 1.4,
+          values,
+        }),
+      );
     }
     return {
       axes,
@@ -70,7 +82,8 @@ export class Waterfall {
     const { rows, chart } = this;
     this.image.paint(context, box, rows, chart.xRange, rows.stop - rows.first);
     if (this.showTracks) this.#paintTracks(context, unit);
-    const picked = this.pickedFrame === null ? [] : [{ kind: "picked", frame: this.pickedFrame + 0.5 }];
+    const picked =
+      this.pickedFrame === null ? [] : [{ kind: "picked", frame: this.pickedFrame + 0.5 }];
     this.#paintMarks(context, unit, box, [...rows.marks, ...picked]);
   }
 
@@ -137,6 +150,9 @@ export class Waterfall {
     const point = nearestIndex(rows.axis.x, zoom.cursor.x);
     const value = format.number(rows.ofFrame(frame)?.values[point]);
     const where = format.position(rows.axis.x[point], rows.axis);
-    setText(this.readout, format.joined(where, `frame ${format.count(frame)}`, `${value} ${VALUE_UNITS[rows.layer]}`));
+    setText(
+      this.readout,
+      format.joined(where, `frame ${format.count(frame)}`, `${value} ${VALUE_UNITS[rows.layer]}`),
+    );
   }
 }

@@ -34,12 +34,20 @@ export class Zoom extends EventTarget {
 
   extentInView(x, values) {
     const [low, high] = this.range;
-    return extent(values, Math.max(lowerBound(x, low) - 1, 0), Math.min(lowerBound(x, high) + 1, x.length));
+    return extent(
+      values,
+      Math.max(lowerBound(x, low) - 1, 0),
+      Math.min(lowerBound(x, high) + 1, x.length),
+    );
   }
 
   attach(chart, onClick) {
     const { container } = chart;
-    const overlay = { chart, cursor: element("div", { className: "cursor" }), selection: element("div", { className: "selection" }) };
+    const overlay = {
+      chart,
+      cursor: element("div", { className: "cursor" }),
+      selection: element("div", { className: "selection" }),
+    };
     this.#overlays.push(overlay);
     container.addEventListener("pointerdown", (event) => {
       const at = event.button === 0 && chart.locate(event);
@@ -74,7 +82,9 @@ export class Zoom extends EventTarget {
       if (!cursor || !chart.plot) continue;
       if (line.parentNode !== chart.plot.over) chart.plot.over.append(line, selection);
       const [low, high] = this.range;
-      const [here, start] = [cursor.x, this.#drag?.x ?? low].map((x) => (100 * (x - low)) / (high - low));
+      const [here, start] = [cursor.x, this.#drag?.x ?? low].map(
+        (x) => (100 * (x - low)) / (high - low),
+      );
       line.style.left = `${here}%`;
       selection.style.left = `${Math.min(here, start)}%`;
       selection.style.width = `${Math.abs(here - start)}%`;
