@@ -46,6 +46,7 @@ class Renishaw(BatchedSpectrometer):
         stem = f"ramanlive_{time.strftime('%Y%m%d_%H%M%S')}_{secrets.token_hex(3)}"
         self._names = (f"{stem}_{number:06}.wdf" for number in count())
         self._handle: int | None = None
+        self._failing_since: float | None = None
         if settings.laser_power_percent is not None:
             self._metadata["laser_power_percent"] = settings.laser_power_percent
 
@@ -100,8 +101,7 @@ class Renishaw(BatchedSpectrometer):
             self._call("Measurement.SetMap", seriesParam=series)
         self._path = self._set_filename(next(self._names))
         self._call("Queue.Continue")
-        self._poll_at = 0.0
-        self._failing_since: float | None = None
+        self._poll_at, self._failing_since = 0.0, None
 
     def _set_laser_power(self, percent: float) -> None:
         offered = self._call("Measurement.GetLaserPowers")
@@ -128,18 +128,23 @@ class Renishaw(BatchedSpectrometer):
         time.sleep(max(0.0, min(early_s, wait_s)))
         if early_s > wait_s:
             return
+        self._poll()
+        self._poll_at = time.monotonic() + self._poll_delay_s(self._due_at)
+
+    def _poll(self) -> None:
+        complete = False
         try:
             # The other states are not documented, so all of them count as unfinished.
-            complete = self._call("Queue.GetMeasurementState") == "COMPLETE"
-            if complete:
+            if complete := self._call("Queue.GetMeasurementState") == "COMPLETE":
                 self._read_file()
-            self._failing_since = None
-        except InstrumentError:
+        except InstrumentError as error:
             self._failing_since = self._failing_since or time.monotonic()
-            if time.monotonic() - self._failing_since > self._patience_s:
-                raise
-            complete = False
-        self._poll_at = time.monotonic() + self._poll_delay_s(self._due_at)
+            if time.monotonic() - self._failing_since <= self._patience_s:
+                return
+            if complete:
+                self._lose(self._n_due, str(error))
+            raise
+        self._failing_since = None
         if complete:
             if self._n_due:
                 self._lose(self._n_due, "WiRE ended a measurement early")

@@ -62,7 +62,8 @@ class WireTwin:
             handle = next(self._handles)
             self.queue[handle] = Measurement(f"{handle}.wdf", self.template_frames)
             return handle
-        measurement = self.queue[params["handle"]]
+        if (measurement := self.queue.get(params["handle"])) is None:
+            raise ValueError("no such measurement")
         match method:
             case "Measurement.SetExposure":
                 if not (isinstance(params["exposure"], int) and 0 < params["exposure"] <= 3.6e6):
@@ -159,7 +160,7 @@ class _Handler(BaseHTTPRequestHandler):
             reply["id"] = request["id"]
             reply["result"] = self._twin.call(request["method"], request["params"])
         except (KeyError, TypeError, ValueError) as error:
-            reply["error"] = {"code": -32602, "message": repr(error)}
+            reply["error"] = {"code": -32602, "message": str(error)}
         encoded = json.dumps(reply).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")

@@ -1,6 +1,7 @@
 """What every driver promises, checked against its twin."""
 
 import threading
+import time
 from contextlib import ExitStack
 
 import numpy as np
@@ -74,13 +75,17 @@ def test_scans_follow_each_other_and_a_longer_exposure_is_brighter(connect):
     assert [first.counts[0, PEAK], second.counts[0, PEAK]] == [OFFSET + 1000, OFFSET + 2000]
 
 
-def test_stop_returns_what_was_taken_but_not_read(connect):
+def test_stop_returns_what_was_taken_but_not_read(connect, driver):
     scene = NumberedScene()
     spectrometer = connect(scene)
     spectrometer.start(0.05, None)
     taken = Taken().read(spectrometer, 1)
     assert spectrometer.status().frame_interval_s > 0
-    threading.Event().wait(0.12)  # frames pile up unread
+    if driver.startswith("labram"):
+        wait_until(lambda: scene.n_given > len(taken.numbers))
+    else:  # these twins go by the clock, and make their frames only when asked
+        next_frame_at = time.monotonic() + 0.06
+        wait_until(lambda: time.monotonic() > next_frame_at)
     taken.items += (last := spectrometer.stop())
     assert any(isinstance(item, Frames) for item in last)
     assert taken.numbers == list(range(scene.n_given))
@@ -132,9 +137,11 @@ def test_a_fault_is_an_error_that_reconnecting_cures(connect, driver, kind):
     before = Taken()
     spectrometer.start(EXPOSURE_S, 10)
     with pytest.raises(InstrumentError):
-        before.read(spectrometer, 10)
-    in_the_spoilt_file = (driver, kind) == ("renishaw", "garbage")
-    assert before.numbers == ([] if in_the_spoilt_file else [0, 1, 2])
+        before.read(spectrometer, 11)
+    if (driver, kind) == ("renishaw", "garbage"):  # they share the spoilt file
+        assert (before.numbers, before.n_lost) == ([], 10)
+    else:
+        assert before.numbers == [0, 1, 2]
 
     def reconnected():
         spectrometer.close()

@@ -109,8 +109,10 @@ def test_a_template_of_a_map_is_refused_and_its_file_kept(bench, tmp_path):
 
 
 def test_a_wrong_data_folder_is_named(bench, tmp_path):
+    wire = bench(timeout_s=1, data_folder=tmp_path / "elsewhere").wire
+    assert take(wire, 1).n_lost == 1
     with pytest.raises(InstrumentError, match="data_folder"):
-        take(bench(timeout_s=1, data_folder=tmp_path / "elsewhere").wire, 1)
+        wire.start(1.0, 1)
 
 
 @pytest.mark.parametrize("key", ["template", "data_folder"])
