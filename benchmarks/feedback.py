@@ -3,7 +3,8 @@
     python -m benchmarks.feedback [--particles N] [--wait-frames N]
 
 Both arms run the real plan, peak-up, processor and tracker on the same simulated particles, on a
-simulated clock. An event is ready for correlation when it was tracked over 100 frames or more.
+simulated clock. An event is ready for correlation when it was tracked over 100 frames or more
+in which the scene really held one, so that the tracker's false events cost time and earn nothing.
 """
 
 import argparse
@@ -25,6 +26,24 @@ from simulators.scenes.picocavity import PicocavityScene
 READY_FRAMES = 100
 FRAMES_PER_READ = 20  # so feedback comes every 0.7 s, where a live run has it every 0.1 s
 COLUMNS = 20
+
+
+class TruthfulScene(PicocavityScene):
+    """Remembers, for every frame of the run, whether a picocavity was in it."""
+
+    def __init__(self, seed, wait_frames):
+        super().__init__(seed, wait_frames=wait_frames)
+        self.had_event = []
+
+    def select_sample(self, index):
+        super().select_sample(index)
+        self._n_shown = 0
+
+    def frames(self, n_frames, light=1.0):
+        scan = self.scan(n_frames, light)
+        self.had_event += np.isin(self._n_shown + np.arange(n_frames), scan.truth["frame"]).tolist()
+        self._n_shown += n_frames
+        return scan.counts
 
 
 class AnalysedAtOnce:
@@ -57,21 +76,21 @@ class AnalysedAtOnce:
 
     def _count(self, results, _):
         for event in results.events if isinstance(results, Results) else ():
-            n_frames = event.last_frame - event.first_frame + 1
-            self.event_frames[self._particle, event.event] = n_frames
+            frames = slice(event.first_frame, event.last_frame + 1)
+            self.event_frames[self._particle, event.event] = frames
 
 
 def run_arm(feedback, options):
     """For each particle: the hours spent, its ready events, and the frames in them."""
     grid = GridSettings(step_um=30, columns=COLUMNS, rows=max(1, options.particles // COLUMNS))
-    scene = PicocavityScene(options.seed, wait_frames=options.wait_frames)
+    scene = TruthfulScene(options.seed, options.wait_frames)
     rig = FastRig(scene, grid_particles(grid), options.seed, FRAMES_PER_READ)
     sink = AnalysedAtOnce(rig)
     rig.run(sink, AcquisitionSettings(), PlanSettings(feedback=feedback), sink.inbox)
     yields = np.zeros((len(rig.particles), 3))
     yields[:, 0] = np.diff([*sink.began_s.values(), rig.now_s]) / 3600
-    for (particle, _), n_frames in sink.event_frames.items():
-        if n_frames >= READY_FRAMES:
+    for (particle, _), frames in sink.event_frames.items():
+        if (n_frames := sum(scene.had_event[frames])) >= READY_FRAMES:
             yields[particle, 1:] += 1, n_frames
     hours, n_events, n_frames = yields.sum(axis=0)
     print(
@@ -90,7 +109,7 @@ def gains(fixed, steered):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--particles", type=int, default=300)
+    parser.add_argument("--particles", type=int, default=200)
     parser.add_argument("--wait-frames", type=float, help="between events; default: as measured")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
