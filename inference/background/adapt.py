@@ -10,6 +10,7 @@ from inference.background.state import Background
 
 MEMORY_FRAMES = 150  # of the template and of the noise
 DRIFT_RATE = 0.1  # the share of a frame's tilt and shift that the template takes on
+ABSORBED_SIGMAS = 0.03  # in one frame, at most
 LINE_SHADOW = 0.3  # pixels under a line of this many noise units teach half as much
 # A lasting dip can only be an error in the template, such as a line that it held and that has gone.
 DEFICIT_RATE, DEFICIT_SIGMAS = 0.1, 1.5
@@ -41,6 +42,19 @@ def follow_drift(background: Background, lines: Array) -> None:
     for i in range(len(bands)):
         template[i] += tilt * (f32(i) * per_pixel - pivot) * bands[i]
         template[i] += shift * (after[i] - before[i])
+
+
+@kernel
+def absorb_spline(background: Background) -> None:
+    """Move a little of the spline into the template: a hump that stays is no flare."""
+    template, spline, knots = background.template, background.spline, background.knots
+    scalars = background.scalars[0]
+    share = ABSORBED_SIGMAS * scalars["noise"] / (scalars["flare"] + 3 * scalars["noise"])
+    middle, scale = knots[len(knots) // 2], f32(share / usable_gain(background))
+    for i in range(len(template)):
+        template[i] += scale * (spline[i] - f32(middle))
+    for i in range(len(knots)):
+        knots[i] -= share * (knots[i] - middle)
 
 
 @kernel

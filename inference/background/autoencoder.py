@@ -42,17 +42,17 @@ class Autoencoder:
 
     def hidden_lines(
         self, opening: Opening, bands: Array | None, width_px: float
-    ) -> tuple[Array, Array]:
+    ) -> tuple[Array, Array, Array]:
         """The lines that are left in `opening.quiet`, and the standard error of their height."""
         described = describe(opening, bands, width_px)
         (output,) = self.session.run(None, {"described": described[None]})
-        mean, spread = output[0]
+        mean, spread, log_odds = output[0]
         pixels, grid = np.arange(len(opening.quiet)), grid_px(len(opening.quiet), width_px)
-        lines, error = (
-            opening.unit * np.interp(pixels, grid, values[: len(grid)])
-            for values in (np.sinh(mean), np.cosh(mean) * np.sinh(spread))
+        lines, error, log_odds = (
+            np.interp(pixels, grid, values[: len(grid)])
+            for values in (np.sinh(mean), np.cosh(mean) * np.sinh(spread), log_odds)
         )
-        return lines, error
+        return opening.unit * lines, opening.unit * error, log_odds
 
 
 def grid_px(n_points: int, width_px: float) -> Array:

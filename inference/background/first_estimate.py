@@ -1,5 +1,7 @@
 """The background with which a scan starts: its quiet frames, less what the autoencoder finds."""
 
+import numpy as np
+
 from acquisition.arrays import Array
 from acquisition.axis import Axis
 from inference.background.autoencoder import Autoencoder
@@ -15,9 +17,12 @@ def estimate_background(
     width_px = line_width_px(axis)
     opening = summarise(frames, sound, width_px)
     bands = autoencoder.reference.match(axis, opening.quiet)
-    lines, error = autoencoder.hidden_lines(opening, bands, width_px)
+    lines, error, log_odds = autoencoder.hidden_lines(opening, bands, width_px)
+    from inference.tracking.state import KNOBS
+    if KNOBS[10]:
+        error = np.minimum(error, np.maximum(KNOBS[11] * error, np.maximum(lines, opening.unit) * np.exp(np.clip(KNOBS[9] - log_odds / 2, -20, 20))))
     # That error is shared by the pixels of a line, so it counts as a larger one in each.
-    shared = (error / opening.unit) ** 2 * opening.noise.variance(opening.quiet)
+    shared = (error / opening.unit) ** 2 * opening.noise.variance(opening.quiet) * opening.excess
     background = new_background(
         opening.quiet - lines, opening.doubt + shared, opening.noise, width_px
     )

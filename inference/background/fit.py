@@ -10,11 +10,13 @@ from inference.background.state import Background
 MOST_ROUNDS = 6
 OUTLIER_SIGMAS = 3.0
 LINE_ERROR = 0.5  # a line's height and place in the last frame tell this frame's only roughly
+EDGE_ERROR = 0.1  # of a flare's height: what is left of its step at the filter edge
 # How much the baseline may bend from knot to knot: this many noise units, and this share of a
 # flare's height. A stiff baseline leaves broad lines alone, and a flare needs a supple one.
 QUIET_BEND = 0.02
 FLARE_BEND = 0.04
-GAIN_PRECISION = 4.0  # holds the gain near 1 on a particle that has no bands to measure it by
+# These hold the gain near 1 and the glow near 0 on a particle that is too dim to measure them by.
+GAIN_PRECISION, GLOW_PRECISION = 4.0, 25.0
 
 
 @kernel
@@ -24,6 +26,12 @@ def fit_frame(background: Background, counts: Array, sound: Array, lines: Array)
     `sound` is 0 at pixels to ignore and 1 elsewhere; `lines` is what is expected on top.
     """
     n_cells = len(background.knots) - 2
+    # Regressing on the template itself would shrink the gain, since the template is noisy too.
+    template, guide = background.template, background.guide
+    before, after, inner = template[:-2], template[2:], guide[1:-1]
+    for i in range(len(inner)):
+        inner[i] = f32(0.5) * (before[i] + after[i])
+    guide[0], guide[-1] = template[1], template[-2]
     _evaluate(background, counts)
     for _ in range(MOST_ROUNDS):
         _weigh(background, sound, lines)
@@ -57,23 +65,23 @@ def usable_gain(background: Background) -> np.float32:
 @kernel
 def _evaluate(background: Background, counts: Array) -> None:
     scalars, knots, cell_px = background.scalars[0], background.knots, background.cell_px
-    baseline, template, level = background.baseline, background.template, background.level
+    spline, template, level = background.spline, background.template, background.level
     low = high = knots[1]
     for cell in range(len(knots) - 2):
         before, here, after = knots[cell], knots[cell + 1], knots[cell + 2]
         low, high = min(low, here), max(high, here)
         start, slope = f32((before + here) / 2), f32((here - before) / cell_px)
         bend = f32((before - 2 * here + after) / (2 * cell_px**2))
-        values = baseline[cell * cell_px : (cell + 1) * cell_px]
+        values = spline[cell * cell_px : (cell + 1) * cell_px]
         for i in range(len(values)):
             x = f32(i) + f32(0.5)
             values[i] = start + x * (slope + x * bend)
     scalars["flare"] = high - low
-    gain, least = scalars["gain"], scalars["least_variance"]
+    gain, glow, least = scalars["gain"], scalars["glow"], scalars["least_variance"]
     at_zero, per_count = scalars["variance_at_zero"], scalars["variance_slope"]
-    variance, residual = background.variance, background.residual
+    variance, residual, continuum = background.variance, background.residual, background.continuum
     for i in range(len(counts)):
-        level[i] = gain * template[i] + baseline[i]
+        level[i] = gain * template[i] + glow * continuum[i] + spline[i]
         residual[i] = counts[i] - level[i]
     total = f32(0)
     for i in range(len(counts)):
@@ -90,7 +98,7 @@ def _weigh(background: Background, sound: Array, lines: Array) -> None:
     gain, flare = background.scalars[0]["gain"], background.scalars[0]["flare"]
     misfit = f32(0)
     for i in range(len(weight)):
-        unknown = (f32(LINE_ERROR) * lines[i]) ** 2 + (f32(0.5) * flare * edge[i]) ** 2
+        unknown = (f32(LINE_ERROR) * lines[i]) ** 2 + (f32(EDGE_ERROR) * flare * edge[i]) ** 2
         weight[i] = sound[i] / (variance[i] + gain * gain * doubt[i] + unknown)
         misfit += np.sqrt(min(weight[i] * (residual[i] - lines[i]) ** 2, f32(400)))
     per_outlier = f32(1 / (OUTLIER_SIGMAS * max(1.25 * misfit / len(weight), 1.0)) ** 2)
@@ -101,77 +109,106 @@ def _weigh(background: Background, sound: Array, lines: Array) -> None:
 
 @kernel
 def _step(background: Background, lines: Array) -> float:
-    """One Gauss-Newton step of gain and knots together. Returns the fall in chi-square."""
-    scalars, knots, cell_px = background.scalars[0], background.knots, background.cell_px
-    work = background.cell_work
-    mass, pull, overlap, shift, trade = work[0], work[1], work[2], work[3], work[4]
+    """One Gauss-Newton step of gain, glow and knots together. Returns the fall in chi-square.
+
+    Sums are named for their factors: weight w, misfit r, template t and continuum c.
+    """
+    scalars, knots, work = background.scalars[0], background.knots, background.cell_work
     n_cells = len(knots) - 2
-    gain_pull, gain_mass = GAIN_PRECISION * (1 - scalars["gain"]), GAIN_PRECISION
+    tr, cr, tt, tc, cc = _sum_cells(background, lines)
+    tr, tt = tr + GAIN_PRECISION * (1 - scalars["gain"]), tt + GAIN_PRECISION
+    cr, cc = cr - GLOW_PRECISION * scalars["glow"], cc + GLOW_PRECISION
+
+    stiffness = 1 / ((QUIET_BEND * scalars["noise"]) ** 2 + (FLARE_BEND * scalars["flare"]) ** 2)
+    wr, wt, wc = work[1], work[2], work[3]
+    for cell in range(n_cells - 2):
+        force = stiffness * (knots[cell + 1] - 2 * knots[cell + 2] + knots[cell + 3])
+        wr[cell] -= force
+        wr[cell + 1] += 2 * force
+        wr[cell + 2] -= force
+    _solve_smooth(work, n_cells, stiffness)
+
+    # Gain and glow are fitted to what the spline cannot take up.
+    smooth_r, smooth_t, smooth_c = work[4], work[5], work[6]
+    improvement = 0.0
     for cell in range(n_cells):
+        improvement += wr[cell] * smooth_r[cell]
+        tr -= wt[cell] * smooth_r[cell]
+        cr -= wc[cell] * smooth_r[cell]
+        tt -= wt[cell] * smooth_t[cell]
+        tc -= wt[cell] * smooth_c[cell]
+        cc -= wc[cell] * smooth_c[cell]
+    cc = max(cc, GLOW_PRECISION)
+    gain_step = (tr - tc * cr / cc) / max(tt - tc * tc / cc, GAIN_PRECISION)
+    glow_step = (cr - tc * gain_step) / cc
+    scalars["gain"] += gain_step
+    scalars["glow"] += glow_step
+    for cell in range(n_cells):
+        knots[cell + 1] += smooth_r[cell] - gain_step * smooth_t[cell] - glow_step * smooth_c[cell]
+    knots[0] = 2 * knots[1] - knots[min(2, n_cells)]
+    knots[n_cells + 1] = 2 * knots[n_cells] - knots[max(n_cells - 1, 1)]
+    return float(improvement + gain_step * tr + glow_step * cr)
+
+
+@kernel
+def _sum_cells(background: Background, lines: Array) -> tuple[float, float, float, float, float]:
+    """Put each cell's w, wr, wt and wc in `cell_work`. Returns the totals of the other products."""
+    work, cell_px = background.cell_work, background.cell_px
+    tr = cr = tt = tc = cc = 0.0
+    for cell in range(len(background.knots) - 2):
         span = slice(cell * cell_px, (cell + 1) * cell_px)
-        weight, template = background.weight[span], background.template[span]
-        residual, expected = background.residual[span], lines[span]
-        origin = template[0]  # keeps single precision enough for the sums of squares
-        w = wr = wt = wtr = wtt = f32(0)
+        weight, residual, expected = background.weight[span], background.residual[span], lines[span]
+        template, continuum = background.guide[span], background.continuum[span]
+        origin = continuum[0]  # sums about it keep their digits in single precision
+        w = wr = wt = wc = wtr = wcr = wtt = wtc = wcc = f32(0)
         for i in range(len(weight)):
-            r, t = residual[i] - expected[i], template[i] - origin
+            r, t, c = residual[i] - expected[i], template[i] - origin, continuum[i] - origin
             w += weight[i]
             wr += weight[i] * r
             wt += weight[i] * t
+            wc += weight[i] * c
             wtr += weight[i] * t * r
+            wcr += weight[i] * c * r
             wtt += weight[i] * t * t
+            wtc += weight[i] * t * c
+            wcc += weight[i] * c * c
         base = np.float64(origin)
-        mass[cell], pull[cell], overlap[cell] = w, wr, wt + base * w
-        gain_pull += wtr + base * wr
-        gain_mass += wtt + base * (wt + overlap[cell])
-
-    stiffness = 1 / ((QUIET_BEND * scalars["noise"]) ** 2 + (FLARE_BEND * scalars["flare"]) ** 2)
-    for cell in range(n_cells - 2):
-        force = stiffness * (knots[cell + 1] - 2 * knots[cell + 2] + knots[cell + 3])
-        pull[cell] -= force
-        pull[cell + 1] += 2 * force
-        pull[cell + 2] -= force
-    _solve_smooth(work, n_cells, stiffness)
-
-    improvement = 0.0
-    for cell in range(n_cells):
-        improvement += pull[cell] * shift[cell]
-        gain_pull -= overlap[cell] * shift[cell]
-        gain_mass -= overlap[cell] * trade[cell]
-    gain_step = gain_pull / max(gain_mass, GAIN_PRECISION)
-    scalars["gain"] += gain_step
-    for cell in range(n_cells):
-        knots[cell + 1] += shift[cell] - gain_step * trade[cell]
-    knots[0] = 2 * knots[1] - knots[min(2, n_cells)]
-    knots[n_cells + 1] = 2 * knots[n_cells] - knots[max(n_cells - 1, 1)]
-    return float(improvement + gain_step * gain_pull)
+        work[0, cell], work[1, cell] = w, wr
+        work[2, cell], work[3, cell] = wt + base * w, wc + base * w
+        tr += wtr + base * wr
+        cr += wcr + base * wr
+        tt += wtt + base * (wt + work[2, cell])
+        tc += wtc + base * (wt + work[3, cell])
+        cc += wcc + base * (wc + work[3, cell])
+    return tr, cr, tt, tc, cc
 
 
 @kernel
 def _solve_smooth(work: Array, n: int, stiffness: float) -> None:
     """Solve (diag(row 0) + stiffness D'D) x = b, where D takes second differences.
 
-    Rows 1 and 2 of `work` are two b, and their x go to rows 3 and 4. Rows 0 and 5 are overwritten
+    Rows 1 to 3 of `work` are three b, and their x go to rows 4 to 6. Rows 0 and 7 are overwritten
     by the two bands of L in the matrix's LDL' factors.
     """
-    near, far = work[0], work[5]
-    pivot_1 = pivot_2 = near_1 = far_1 = far_2 = 0.0  # the suffix counts rows back
-    a_1 = a_2 = b_1 = b_2 = 0.0
+    near, far = work[0], work[7]
+    pivot_1 = pivot_2 = near_1 = far_1 = far_2 = 0.0  # the suffix counts cells back
+    a_1 = a_2 = b_1 = b_2 = c_1 = c_2 = 0.0
     for i in range(n):
         # Whether cell i is the first, the middle and the last point of some second difference.
         first, middle, last = i < n - 2, 0 < i < n - 1, i > 1
         diagonal = work[0, i] + stiffness * (first + 4 * middle + last + 1e-9)
         pivot = diagonal - near_1 * near_1 * pivot_1 - far_2 * far_2 * pivot_2
-        a = work[1, i] - near_1 * a_1 - far_2 * a_2
-        b = work[2, i] - near_1 * b_1 - far_2 * b_2
+        a_1, a_2 = work[1, i] - near_1 * a_1 - far_2 * a_2, a_1
+        b_1, b_2 = work[2, i] - near_1 * b_1 - far_2 * b_2, b_1
+        c_1, c_2 = work[3, i] - near_1 * c_1 - far_2 * c_2, c_1
         inverse = 1 / pivot
         near[i] = (-2 * stiffness * (first + middle) - far_1 * near_1 * pivot_1) * inverse
         far[i] = stiffness * first * inverse
-        work[3, i], work[4, i] = a * inverse, b * inverse
+        work[4, i], work[5, i], work[6, i] = a_1 * inverse, b_1 * inverse, c_1 * inverse
         pivot_1, pivot_2, near_1, far_1, far_2 = pivot, pivot_1, near[i], far[i], far_1
-        a_1, a_2, b_1, b_2 = a, a_1, b, b_1
-    a_1 = a_2 = b_1 = b_2 = 0.0
+    a_1 = a_2 = b_1 = b_2 = c_1 = c_2 = 0.0
     for i in range(n - 1, -1, -1):
-        work[3, i] -= near[i] * a_1 + far[i] * a_2
-        work[4, i] -= near[i] * b_1 + far[i] * b_2
-        a_1, a_2, b_1, b_2 = work[3, i], a_1, work[4, i], b_1
+        a_1, a_2 = work[4, i] - near[i] * a_1 - far[i] * a_2, a_1
+        b_1, b_2 = work[5, i] - near[i] * b_1 - far[i] * b_2, b_1
+        c_1, c_2 = work[6, i] - near[i] * c_1 - far[i] * c_2, c_1
+        work[4, i], work[5, i], work[6, i] = a_1, b_1, c_1

@@ -33,10 +33,13 @@ class Network(nn.Module):
             nn.ConvTranspose1d(coarse, fine, 2, 2) for fine, coarse in levels
         )
         self.decoder = nn.ModuleList(_convolution(fine, fine, 3) for fine, _ in levels)
-        self.last = nn.Conv1d(FILTERS[0], 2, 3, padding=1)
+        self.last = nn.Conv1d(FILTERS[0], 3, 3, padding=1)
 
     def forward(self, described: Tensor) -> Tensor:
-        """(scans, N_CHANNELS, points) to the mean and spread of asinh(hidden lines), stacked."""
+        """(scans, N_CHANNELS, points) to (scans, 3, points).
+
+        Those are the mean and spread of asinh(hidden lines), and the log odds that there is one.
+        """
         values, skipped = self.first(described), []
         for encode in self.encoder:
             skipped.append(values)
@@ -44,5 +47,5 @@ class Network(nn.Module):
         values = values + self.company(values.amax(dim=2, keepdim=True))
         for level in reversed(range(len(skipped))):
             values = self.decoder[level](self.widen[level](values) + skipped[level])
-        mean, spread = self.last(values).unbind(dim=1)
-        return torch.stack([mean, functional.softplus(spread) + LEAST_SPREAD], dim=1)
+        mean, spread, log_odds = self.last(values).unbind(dim=1)
+        return torch.stack([mean, functional.softplus(spread) + LEAST_SPREAD, 4 * log_odds], dim=1)

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from acquisition.arrays import Array
 from inference.background.autoencoder import N_CHANNELS, NETWORK_FILE
 from inference.background.network import Network
 from inference.onnx_export import export_onnx, read_weights
+
+LINE_TARGET = 0.9  # asinh(1): a line that is as tall as the error of its height in one frame
 
 
 def new_network(start_from: Path | None) -> Network:
@@ -54,9 +57,10 @@ def _loss(output: Tensor, target: Tensor) -> Tensor:
     Each point is weighted by its spread, or the many empty ones would take all the effort
     (Seitzer et al., "On the pitfalls of heteroscedastic uncertainty estimation", 2022).
     """
-    mean, spread = output.unbind(dim=1)
+    mean, spread, log_odds = output.unbind(dim=1)
     surprise = 0.5 * ((target - mean) / spread) ** 2 + spread.log()
-    return (surprise * spread.detach()).mean()
+    is_line = (target > LINE_TARGET).float()
+    return (surprise * spread.detach()).mean() + binary_cross_entropy_with_logits(log_odds, is_line)
 
 
 def save_network(network: Network, folder: Path) -> None:

@@ -3,7 +3,7 @@
 from numpy import float32 as f32
 
 from acquisition.arrays import Array
-from inference.background.adapt import follow_drift, learn_noise, learn_template
+from inference.background.adapt import absorb_spline, follow_drift, learn_noise, learn_template
 from inference.background.fit import fit_frame
 from inference.background.kernels import kernel
 from inference.background.state import Background
@@ -36,12 +36,12 @@ def track_frames(
         if counters["n_rows"] + MOST_ROWS_PER_FRAME > len(rows):
             return index
         pixels = sound[index % len(sound)]
-        life.predict(state)
         if usable[index]:
             fit_frame(background, frames[index], pixels, lines)
             filter_residual(background, state, pixels)
         else:
             state.score.fill(0)
+        life.predict(background, state)
         assign_maxima(state)
 
         state.fitted.fill(0)
@@ -61,11 +61,8 @@ def track_frames(
                 in_company |= tracks[slot]["status"] == CONFIRMED and tracks[slot]["presence"] > 0.9
         for track in tracks:
             if track["status"] == CANDIDATE:
-                life.judge_candidate(background, state, track, in_company)
+                life.judge_candidate(state, track, in_company)
         lines.fill(0)
-        activity = state.activity
-        for i in range(len(activity)):
-            activity[i] *= f32(0.95)
         for slot in range(len(tracks)):
             track = tracks[slot]
             if track["status"] == CONFIRMED:
@@ -82,6 +79,7 @@ def track_frames(
         if usable[index]:
             follow_drift(background, lines)
             if is_learning:
+                absorb_spline(background)
                 learn_noise(background, pixels, lines, state.score)
                 learn_template(background, pixels, lines, state.score)
         counters["frame"] += 1

@@ -29,9 +29,19 @@ LEAST_RESTLESSNESS = 2.5
 
 
 @kernel
-def predict(state: Tracks) -> None:
+def _doubt(background: Background, pixel: int, width_px: float) -> float:
+    """The variance of a line's height that is due to the background, over that due to noise."""
+    scalars = background.scalars[0]
+    of_flare = width_px * (scalars["flare"] * (FLARE_ERROR + background.edge[pixel])) ** 2
+    of_template = scalars["gain"] ** 2 * background.doubt[pixel]
+    return float((of_template + of_flare) / (background.variance[pixel] * background.excess[pixel]))
+
+
+@kernel
+def predict(background: Background, state: Tracks) -> None:
     for track in state.tracks:
         if track["status"] != FREE:
+            track["doubt"] = _doubt(background, round(track["position"]), state.width_px)
             track["presence"] += SWITCH_CHANCE * (1 - 2 * track["presence"])
             # Lines wander about a place, so doubt about where one is stops growing.
             grown = track["position_variance"] + track["step_variance"]
@@ -51,11 +61,8 @@ def start_candidates(background: Background, state: Tracks) -> None:
         if slot == len(tracks):
             return
         track = tracks[slot]
-        track["peak"], track["width"], track["width_variance"] = (
-            pixel,
-            width_px,
-            (0.3 * width_px) ** 2,
-        )
+        track["peak"], track["doubt"] = pixel, _doubt(background, pixel, width_px)
+        track["width"], track["width_variance"] = width_px, (0.3 * width_px) ** 2
         track["lorentzian"], track["lorentzian_variance"] = 0.7, 0.1
         start_fit(state, track)
         refine_fit(background, state, track, 3)
@@ -82,10 +89,10 @@ def update(background: Background, state: Tracks, slot: int) -> None:
     if track["peak"] >= 0:
         position, position_variance = track["fit_position"], track["fit_position_variance"]
         height, variance = track["fit_height"], track["fit_height_variance"]
-        measured = log_odds(
-            track, position, position_variance, height, variance, 2 * state.width_px
-        )
-        odds = max(odds, measured)
+        # A broad hump is significant while still very low, and then it is often only drift.
+        variance = max(variance, state.knobs[8] / state.precision[track["peak"]])
+        track["fit_height_variance"] = variance
+        odds = max(odds, log_odds(track, position, position_variance, height, variance, state.width_px))
         sighting["fit_position"], sighting["fit_position_variance"] = position, position_variance
         sighting["height"], sighting["width"] = height, track["fit_width"]
         sighting["snr"] = height / np.sqrt(background.variance[track["peak"]])
@@ -99,6 +106,7 @@ def update(background: Background, state: Tracks, slot: int) -> None:
         if track["presence"] > 0.9:
             track["last_frame"] = frame
             _watch(track, usable_gain(background))
+        track["height"] = max(track["height"], state.knobs[7] * np.sqrt(track["fit_height_variance"]))
     sighting["log_odds"], sighting["presence"] = odds, track["presence"]
     sighting["position"] = track["position"]
     sighting["position_variance"] = track["position_variance"]
@@ -122,7 +130,6 @@ def _learn_line(track: Any, trust: float, width_px: float) -> None:
     track["position_variance"] *= 1 - trust * share
 
     track["height"] += 0.25 * trust * (track["fit_height"] - track["height"])
-    track["height"] = max(track["height"], FAINTEST_SIGMAS * np.sqrt(track["fit_height_variance"]))
 
     # The fitted width was already drawn towards the track's, by its prior.
     jitter, precision = (WIDTH_JITTER * track["width"]) ** 2, track["fit_width_precision"]
@@ -155,16 +162,14 @@ def _watch(track: Any, gain: float) -> None:
 
 
 @kernel
-def judge_candidate(background: Background, state: Tracks, track: Any, in_company: bool) -> None:
+def judge_candidate(state: Tracks, track: Any, in_company: bool) -> None:
     age = state.counters[0]["frame"] - track["first_frame"] + 1
-    pixel, scalars = round(track["position"]), background.scalars[0]
-    flare_error = scalars["flare"] * (FLARE_ERROR + background.edge[pixel])
-    doubt = scalars["gain"] ** 2 * background.doubt[pixel] / background.variance[pixel]
-    doubt += flare_error**2 * state.precision[pixel]
+    # The template's error is the same in every frame, so it does not average out.
+    repeats = (1 + age * track["doubt"]) / (1 + track["doubt"])
     needed = state.knobs[2] if in_company else state.knobs[1]
     if (
-        track["capped_evidence"] >= needed - state.knobs[5] * state.activity[pixel]
-        and track["evidence"] >= min(needed, state.knobs[4]) * (1 + age * doubt)
+        track["capped_evidence"] >= needed
+        and track["evidence"] >= min(needed, state.knobs[4]) * repeats
         and track["presence"] > 0.9
         and track["width"] < 0.9 * BROADEST * state.width_px
     ):

@@ -70,11 +70,13 @@ def log_odds(
     position_variance: float,
     height: float,
     variance: float,
-    reach: float,
+    width_px: float,
 ) -> float:
-    """Of a measured peak's being this track's line rather than noise."""
+    """Of a measured peak's being this track's line, rather than noise or the template's error."""
     spread = (HEIGHT_SPREAD * max(track["height"], height)) ** 2 + variance
+    variance *= 1 + track["doubt"]
     of_height = height**2 / variance - (height - track["height"]) ** 2 / spread
+    reach = 2 * width_px  # of a typical jump
     usual = track["position_variance"] + position_variance
     stride = usual + 5 * track["step_variance"]
     square = (position - track["position"]) ** 2
@@ -116,9 +118,9 @@ def _bid(state: Tracks, slot: int) -> int:
             continue
         z, variance = score[pixel], 1 / state.precision[pixel]
         blur = (0.6 * track["width"] / z) ** 2 + 0.1
-        odds = log_odds(track, pixel, blur, z * np.sqrt(variance), variance, 2 * width_px)
+        odds = log_odds(track, pixel, blur, z * np.sqrt(variance), variance, width_px)
         # Against the other account of this maximum: noise or, if it is too tall, a new line.
-        claim = odds + standing - max(z * z / 2 + NEW_LINE_LOG_ODDS, 0)
+        claim = odds + standing - max(z * z / (2 + 2 * track["doubt"]) + NEW_LINE_LOG_ODDS, 0)
         is_open = owner[pixel] < 0 or claim > tracks[owner[pixel]]["claim"]
         if odds > -4 and claim > track["claim"] and is_open:
             track["peak"], track["claim"] = pixel, claim

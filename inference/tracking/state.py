@@ -29,6 +29,7 @@ TRACK = np.dtype(
         ("lorentzian", "f8"),  # the share of its shape; the rest is Gaussian
         ("lorentzian_variance", "f8"),
         # What this frame shows:
+        ("doubt", "f8"),  # the background's variance beneath it, over that of noise
         ("peak", "i8"),  # the pixel of the maximum that it was given, or -1
         ("claim", "f8"),  # how well that maximum suits it
         ("fit_position", "f8"),
@@ -95,16 +96,15 @@ class Tracks(NamedTuple):
     owner: Array  # int64: the track that was given the maximum at this pixel, or -1
     fitted: Array  # the lines of all tracks in this frame
     lines: Array  # those of confirmed tracks
-    activity: Array  # how lately confirmed lines have been here
     knobs: Array
 
 
-KNOBS = np.array([2.8, 17, 11, -2, 11, 0, 1] + [0.0] * 13)
+KNOBS = np.array([2.8, 17, 11, -2, 11, 0, 1, 3.0, 0.6, 0.0] + [0.0] * 10)
 
 
 def new_tracks(n_points: int, width_px: float) -> Tracks:
     taps = line_taps(width_px)
-    weight, score, precision, fitted, lines, activity = np.zeros((6, n_points), np.float32)
+    weight, score, precision, fitted, lines = np.zeros((5, n_points), np.float32)
     return Tracks(
         counters=np.zeros(1, COUNTERS),
         tracks=np.zeros(MOST_TRACKS, TRACK),
@@ -117,6 +117,5 @@ def new_tracks(n_points: int, width_px: float) -> Tracks:
         owner=np.full(n_points, -1),
         fitted=fitted,
         lines=lines,
-        activity=activity,
         knobs=KNOBS,
     )

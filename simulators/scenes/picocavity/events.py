@@ -109,7 +109,7 @@ def _motion(rng: np.random.Generator, n_frames: int, coupling: Array) -> Array:
 
 def _blinking(rng: np.random.Generator, n_frames: int, n_lines: int) -> Array:
     """Lines brighten and dim mostly together, and some events go out for a few frames."""
-    paths = wander(rng, (n_frames, n_lines + 1), log_uniform(rng, 1, 10))
+    paths = wander(rng, (n_frames, n_lines + 1), log_uniform(rng, 0.3, 10))
     brightness: Array = np.exp(rng.uniform(0.15, 0.45) * (0.8 * paths[:, :1] + 0.6 * paths[:, 1:]))
     if rng.random() < 0.25:
         for start in np.flatnonzero(rng.random(n_frames) < 0.015):

@@ -22,7 +22,8 @@ BPT = np.array(
 
 @dataclass(frozen=True, eq=False)
 class Particle:
-    spectrum: Array  # float32 (points,), counts above the offset
+    bands: Array  # float32 (points,), in counts
+    continuum: Array  # likewise
     top_counts: float  # the height of the strongest nanocavity line
     transmission: Array  # float32 (points,), of the filter that blocks the laser
     offset_counts: float
@@ -68,10 +69,12 @@ def draw_particle(
 ) -> Particle:
     transmission = 0.5 + 0.5 * np.tanh((x_cm1 - rng.uniform(270, 330)) / rng.uniform(12, 40))
     lines = _molecule_lines(rng, x_cm1, molecule)
-    spectrum = (lines + _static_bands(rng, x_cm1) + _continuum(rng, x_cm1)) * transmission
+    bands, continuum = lines + _static_bands(rng, x_cm1), _continuum(rng, x_cm1)
     pixel_response = 1 + rng.uniform(0, 0.006) * rng.standard_normal(len(x_cm1))
+    response = top_counts * transmission * pixel_response
     return Particle(
-        spectrum=(top_counts * spectrum * pixel_response).astype(np.float32),
+        bands=(response * bands).astype(np.float32),
+        continuum=(response * continuum).astype(np.float32),
         top_counts=top_counts,
         transmission=transmission.astype(np.float32),
         offset_counts=rng.uniform(280, 330),

@@ -1,5 +1,6 @@
 """Frames of one particle after another, with the truth that they were made from."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -95,8 +96,8 @@ class PicocavityScene:
         self._next_event = next(self._upcoming, None)
         self._alive: list[tuple[int, int, Picocavity]] = []  # event id, first line's id, event
         self._n_events = self._n_lines = self._frame = 0
-        self._drift_size = np.array([rng.uniform(0.03, 0.2), rng.uniform(0, 0.05)])
-        self._drift = rng.standard_normal(2)
+        self._drift_size = rng.uniform([0.03, 0, 0], [0.2, 0.05, 0.15])
+        self._drift = rng.standard_normal(3)
         self._flicker_size = rng.uniform(0.005, 0.03)
         self._flare, self._flare_left = np.zeros_like(self._x_cm1), 0
 
@@ -145,15 +146,15 @@ class PicocavityScene:
         return self._alive
 
     def _next_background(self) -> Array:
-        """The focus drifts, which dims the spectrum and tilts it; and the metal may flare."""
+        """Focus and plasmon drift, which dims and tilts the spectrum; and the metal may flare."""
         rng, particle = self._disturbance_rng, self.particle
-        steps = rng.standard_normal(3)
-        self._drift += (steps[:2] * np.sqrt(2 * DRIFT_MEMORY_FRAMES) - self._drift) / (
-            DRIFT_MEMORY_FRAMES
-        )
-        level, tilt = (self._drift * self._drift_size).tolist()
-        log_gain = level + self._flicker_size * float(steps[2])
-        spectrum: Array = particle.spectrum * np.exp(log_gain + tilt * (self._x_cm1 / 1000 - 1))
+        steps = rng.standard_normal(4)
+        pushes = steps[:3] * np.sqrt(2 * DRIFT_MEMORY_FRAMES)
+        self._drift += (pushes - self._drift) / DRIFT_MEMORY_FRAMES
+        level, tilt, glow = (self._drift * self._drift_size).tolist()
+        log_gain = level + self._flicker_size * float(steps[3])
+        spectrum: Array = particle.bands + math.exp(glow) * particle.continuum
+        spectrum *= np.exp(log_gain + tilt * (self._x_cm1 / 1000 - 1))
         if rng.random() < FLARES_PER_FRAME:
             hump = line_shape((self._x_cm1 - rng.uniform(400, 2000)) / rng.uniform(250, 1100), 0)
             height = particle.top_counts * log_uniform(rng, 0.1, 1.5)

@@ -1,0 +1,1 @@
+"""`train background`: the tracker and the simulator, joined to train the autoencoder."""
