@@ -6,18 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
-import numpy as np
-
 from acquisition.arrays import Array
-from acquisition.axis import Axis, XUnit
-from acquisition.calibration.model import load_calibration
+from acquisition.axis import XUnit
 from acquisition.errors import UserError
-from acquisition.formats.blocks import loaded_scan
 from acquisition.formats.options import Layout, ReadOptions
-from acquisition.items import Scan
-from acquisition.stored import StoredScan
+from ramanlive.api.arrays import scan_of_arrays
 from ramanlive.api.reading import Spectra, optional_path, read_options
 from ramanlive.api.results import Analysis
+from ramanlive.batch.folders import canonical
 from ramanlive.batch.memory import analyse_file, analyse_in_memory
 from ramanlive.batch.method import Choices
 from ramanlive.batch.part import Part
@@ -88,7 +84,7 @@ def analyze(
     if out is not None:
         raise UserError("`out` is for files. Call `.save(folder)` on the analysis instead.")
     if not isinstance(data, Spectra):
-        scan = _scan_of_arrays(data, x, time_s, choices.method().reading)
+        scan = scan_of_arrays(data, x, time_s, choices.method().reading)
         return Analysis(analyse_in_memory("spectra", [scan], choices.method()))
     if choices.reading != ReadOptions():
         raise UserError("Give x_unit, laser_nm, calibration and spectra_in to `read` instead.")
@@ -134,34 +130,4 @@ def _analyse_into(
         for outcome in outcomes
         if (analysed := outcome.analysed)
     }
-    return [Analysis(by_path[path.resolve()], path) for path in paths]
-
-
-def _scan_of_arrays(spectra: Any, x: Any, time_s: Any, reading: ReadOptions) -> StoredScan:
-    counts = np.atleast_2d(_numbers(spectra, "The spectra"))
-    if counts.ndim != 2 or not counts.size:
-        raise UserError(f"The spectra have shape {counts.shape}. Give (frames, points).")
-    n_frames, n_points = counts.shape
-    if x is None:
-        if reading.x_unit not in (None, "pixel"):
-            raise UserError(f"x_unit is {reading.x_unit}, but there is no `x`. Give it.")
-        axis = Axis(np.arange(n_points, dtype=float), "pixel", reading.laser_nm)
-    else:
-        axis = Axis(_numbers(x, "`x`").astype(float), reading.x_unit or "cm-1", reading.laser_nm)
-    if axis.values.shape != (n_points,) or not np.isfinite(axis.values).all():
-        raise UserError(
-            f"The spectra have shape {counts.shape}, so `x` must be {n_points} finite numbers, "
-            f"and it has shape {axis.values.shape}. Call analyze(spectra, x), a frame to a row."
-        )
-    times = None if time_s is None else _numbers(time_s, "`time_s`").astype(float)
-    if times is not None and times.shape != (n_frames,):
-        raise UserError(f"`time_s` has shape {times.shape}. Give a time for each of the frames.")
-    calibrated = load_calibration(reading.calibration).apply(axis) if reading.calibration else None
-    return loaded_scan(Scan(axis, calibrated_axis=calibrated), counts, times)
-
-
-def _numbers(values: Any, name: str) -> Array:
-    array: Array = np.asarray(values)
-    if array.dtype.kind not in "iuf":
-        raise UserError(f"{name} must be real numbers, not {array.dtype}.")
-    return array
+    return [Analysis(by_path[canonical(path)], path) for path in paths]

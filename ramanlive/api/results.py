@@ -151,7 +151,7 @@ class Analysis:
     def save(self, folder: str | PathLike[str], report: bool = True) -> None:
         """Write the tables as CSV files in `folder`, and report.html."""
         out = Path(folder).resolve()
-        folders.prepare(out, [self.path.resolve()] if self.path else [])
+        folders.prepare(out, [self.path] if self.path else [])
         self._tables.write_csv(out)
         if report:
             from ramanlive.report.analysis import write_report

@@ -41,11 +41,13 @@ class ScanFrames:
     time_s: Array = field(default_factory=lambda: np.empty(0))
     coordinates: Columns = field(default_factory=dict)
 
-    def interval_s(self) -> float:
-        """The usual time from one frame to the next. NaN if the frames have no sound times."""
-        steps_s = np.diff(self.time_s)
-        usual_s = float(np.median(steps_s)) if len(steps_s) else np.nan
-        return usual_s if usual_s > 0 else np.nan
+    def duration_s(self, first: Array | int, last: Array | int) -> Array:
+        """Of runs of frames, the last included. NaN if the scan's times are missing or unsound."""
+        time_s = np.where(np.isfinite(self.time_s), self.time_s, np.nan)
+        steps_s = np.diff(time_s)
+        is_sound = len(steps_s) and (steps_s >= 0).all() and np.median(steps_s) > 0
+        last_frame_s = np.median(steps_s) if is_sound else np.nan
+        return np.asarray(time_s[last] - time_s[first] + last_frame_s).round(6)
 
 
 def track_columns(place: ScanFrames, peaks: Array) -> Columns:
@@ -71,7 +73,7 @@ def event_columns(
     first, last = (columns[end] - place.first_frame for end in ("first_frame", "last_frame"))
     columns["first_frame_in_scan"] = first
     columns["start_s"] = place.time_s[first].round(6)
-    columns["duration_s"] = (place.time_s[last] - place.time_s[first] + place.interval_s()).round(6)
+    columns["duration_s"] = place.duration_s(first, last)
     found = [configurations.get(event.event) for event in events]
     if any(number is not None for number in found):
         columns["configuration"] = np.array([NO_CONFIGURATION if n is None else n for n in found])

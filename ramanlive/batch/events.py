@@ -4,7 +4,7 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +12,6 @@ import numpy as np
 
 from acquisition.arrays import Array
 from acquisition.axis import COLUMN_SUFFIX, Axis
-from acquisition.errors import UserError
 from inference.configurations.clustering import ArchivedEvent, find_configurations
 from inference.configurations.prototypes import NONE, Prototypes, load_prototypes
 from inference.configurations.signature import Resampler, signature
@@ -63,17 +62,23 @@ def in_commonest_unit(scans: Sequence[InputScan]) -> list[InputScan]:
     return [scan for scan in scans if scan.axis.unit == n_events.most_common(1)[0][0]]
 
 
-def longest_events(scans: Sequence[InputScan], number: int) -> list[tuple[InputScan, int]]:
-    """Those with three lines come before those with fewer."""
-    ranked = (
-        ((min(n_tracks, 3), last - first), scan, int(event))
-        for scan in scans
-        for event, first, last, n_tracks in zip(
-            *(scan.events[name] for name in ("event", "first_frame", "last_frame", "n_tracks")),
-            strict=True,
-        )
-    )
-    return [each[1:] for each in heapq.nlargest(number, ranked, key=lambda each: each[0])]
+def telling_events(scans: Sequence[InputScan], number: int) -> list[tuple[InputScan, int]]:
+    """The best to plot: with three lines, then with a long correlation, then long themselves."""
+
+    def ranked(scan: InputScan) -> Iterator[tuple[tuple[int, int, int], InputScan, int]]:
+        events = scan.events
+        signed_frames = np.zeros(len(events["event"]), int)
+        for pairs in scan.results.chunks("correlations"):
+            spans = (pairs["last_frame"] - pairs["first_frame"]) * (
+                pairs["label"] != "uncorrelated"
+            )
+            np.maximum.at(signed_frames, np.searchsorted(events["event"], pairs["event"]), spans)
+        spans = events["last_frame"] - events["first_frame"]
+        ranks = zip(events["n_tracks"].clip(max=3), signed_frames, spans, strict=True)
+        return ((rank, scan, int(n)) for rank, n in zip(ranks, events["event"], strict=True))
+
+    candidates = (each for scan in scans for each in ranked(scan))
+    return [each[1:] for each in heapq.nlargest(number, candidates, key=lambda each: each[0])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,33 +101,33 @@ class Kinetics:
 
 
 def kinetics(scans: Sequence[InputScan]) -> Kinetics:
-    in_seconds = all(scan.results.summary.interval_s for scan in scans)
+    summaries = (scan.results.summary for scan in scans)
+    in_seconds = all(summary.duration_s or summary.n_frames < 2 for summary in summaries)
     lifetimes, is_cut_short, formed_at, observed = [], [], [], 0.0
     for scan in scans:
-        summary = scan.results.summary
-        interval = summary.interval_s if in_seconds and summary.interval_s else 1.0
-        first, last = (scan.events[f"{end}_frame"] - summary.first_frame for end in _ENDS)
-        lifetimes.append((last - first + 1) * interval)
+        summary, events = scan.results.summary, scan.events
+        first, last = (events[f"{end}_frame"] - summary.first_frame for end in _ENDS)
+        starts = events["start_s"] - summary.start_s if in_seconds else first
+        lifetimes.append(events["duration_s"] if in_seconds else last - first + 1)
         is_cut_short.append((first == 0) | (last == summary.n_frames - 1))
-        formed_at.append(observed + np.sort(first[first > 0]) * interval)
-        observed += summary.n_frames * interval
+        formed_at.append(observed + np.sort(starts[first > 0]))
+        observed += (summary.duration_s or 0) if in_seconds else summary.n_frames
     return Kinetics(
         in_seconds, observed, *map(np.concatenate, (lifetimes, is_cut_short, formed_at))
     )
 
 
 def correlation_matrix(
-    scans: Sequence[InputScan], ranges: Sequence[Range] | None = None
+    scans: Sequence[InputScan], modes: Sequence[Range] | None = None
 ) -> CorrelationMatrix:
-    """Over the `ranges` of modes, or else bins of the axis. The scans share a unit."""
+    """Over `modes`, or else bins of the axis. The scans share a unit."""
     unit = scans[0].axis.unit
-    if ranges and unit != "cm-1":
-        raise UserError("Modes are in Raman shift. Give --x-unit, --laser-nm or --calibration.")
     ends = np.array([[scan.axis.values.min(), scan.axis.values.max()] for scan in scans])
-    matrix = CorrelationMatrix(ranges or axis_bins(Axis(ends.ravel(), unit)))
+    matrix = CorrelationMatrix(modes or axis_bins(Axis(ends.ravel(), unit)))
     for scan in scans:
         for pairs in scan.results.chunks("correlations"):
-            a, b = (pairs[f"position_{side}_{COLUMN_SUFFIX[unit]}"] for side in "ab")
+            positions = np.array([pairs[f"position_{side}_{COLUMN_SUFFIX[unit]}"] for side in "ab"])
+            a, b = replace(scan.axis, values=positions).as_shift().values if modes else positions
             matrix.add_final(a, b, pairs["label"])
     return matrix
 

@@ -23,16 +23,22 @@ _SHARED = (REPORT_FILE, CONFIGURATIONS_FILE, MODES_FILE, FIGURES_FOLDER)
 _WRITTEN = (*_SHARED, *(f"{table}.csv" for table in (*ALWAYS_WRITTEN, *WRITTEN_IF_ANY, "scans")))
 
 
+def canonical(path: Path) -> Path:
+    """One spelling for each input. A link to a file keeps its name, which names its results."""
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
 def files_of(path: Path) -> list[Path]:
-    """The files that make up an input, which may be a folder. None if it is missing."""
-    return [
-        file for file in (sorted(path.iterdir()) if path.is_dir() else [path]) if file.is_file()
-    ]
+    """The files that make up an input, which may be a folder."""
+    try:
+        return list(filter(Path.is_file, sorted(path.iterdir()) if path.is_dir() else [path]))
+    except OSError:  # which the reader will explain
+        return []
 
 
 def prepare(out: Path, read: Iterable[Path]) -> None:
     """Make the output folder, unless what goes into it would alter a path that is `read`."""
-    for path in read:
+    for path in map(Path.resolve, read):
         if path == out or (path.parent == out and path.name.casefold() in _WRITTEN):
             raise UserError(f"Results in {out} would alter {path}. Give --out another folder.")
     if is_recording(out):
@@ -47,7 +53,7 @@ def assign_folders(inputs: Sequence[Path], out: Path) -> list[Path]:
     """The stem if it is free, or else a longer name. An input keeps its folder on later runs."""
     owners = {entry.name: _owner(entry) for entry in out.iterdir()}
     kept = {owner: name for name, owner in owners.items() if owner is not None}
-    inputs_and_homes = {*inputs, *(path.parent for path in inputs)}
+    inputs_and_homes = {*inputs, *(path.resolve().parent for path in inputs)}
     # Compared without case, as Windows and macOS do.
     taken = {
         name.casefold()

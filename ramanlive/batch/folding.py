@@ -76,7 +76,7 @@ class ScanFolder:
         scan, place, events = self._scan, self._place(), list(self._events.values())
         if events:
             self._write("events", columns.event_columns(place, events, self._configurations))
-        interval_s = place.interval_s()
+        whole_s = place.duration_s(0, -1) if self._time_s else np.nan
         self._part.scans.append(
             ScanSummary(
                 scan=self._number,
@@ -85,7 +85,8 @@ class ScanFolder:
                 unit=scan.best_axis.unit,
                 first_frame=self._first_frame,
                 n_frames=len(self._time_s),
-                interval_s=interval_s if np.isfinite(interval_s) else None,
+                start_s=self._time_s[0] if np.isfinite(whole_s) else 0.0,
+                duration_s=float(whole_s) if np.isfinite(whole_s) else None,
                 n_flagged=self._n_flagged,
                 n_events=len(events),
                 n_tracks=sum(event.n_tracks for event in events),

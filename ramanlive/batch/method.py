@@ -53,7 +53,7 @@ class Choices:
     @property
     def paths(self) -> dict[str, Path]:
         options = vars(self) | vars(self.reading)
-        return {name: path.resolve() for name, path in options.items() if isinstance(path, Path)}
+        return {name: path for name, path in options.items() if isinstance(path, Path)}
 
     def method(self, path: Path | None = None) -> Method:
         """For the input at `path`, or for arrays."""

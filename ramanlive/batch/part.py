@@ -39,7 +39,8 @@ class ScanSummary:
     unit: XUnit
     first_frame: int
     n_frames: int
-    interval_s: float | None
+    start_s: float
+    duration_s: float | None  # None if the frames have no sound times
     n_flagged: int
     n_events: int
     n_tracks: int

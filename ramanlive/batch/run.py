@@ -45,7 +45,7 @@ def analyse_files(
     advance: Callable[[float], None] = lambda share: None,
 ) -> list[Outcome]:
     """Write each input's tables under `out`. `advance` is told each further share of the work."""
-    inputs, out = list(dict.fromkeys(path.resolve() for path in paths)), out.resolve()
+    inputs, out = list(dict.fromkeys(map(folders.canonical, paths))), out.resolve()
     modes = choices.method().settings.correlation.modes
     if modes and report:
         read_modes(modes)  # a mistake in it must not wait for the end of a long run

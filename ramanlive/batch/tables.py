@@ -65,8 +65,7 @@ class Tables:
         """Values for SCAN_COLUMNS."""
         return [
             (
-                *(s.scan, s.name, s.kind, s.first_frame, s.n_frames),
-                s.interval_s and round(s.interval_s * s.n_frames, 6),
+                *(s.scan, s.name, s.kind, s.first_frame, s.n_frames, s.duration_s),
                 *(s.unit, s.tracked_axis is not None, s.n_events, s.n_tracks, s.n_flagged),
                 *(s.stage_um or (None, None, None)),
                 s.laser_power_mw,

@@ -14,6 +14,7 @@ from inference.results import Results
 SMALL_ARCHIVE_SCANS = 20  # a report draws every scan, up to this many
 MAX_ROWS = 1000
 MAX_COLUMNS = 1000
+MOST_AS_LINES = 3  # so few spectra make no picture, and are drawn as lines
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +34,10 @@ class WaterfallSampler:
         self._n_seen = 0
         self._order = np.argsort(axis.values, kind="stable")
         x = axis.values[self._order]
-        self._x_range = float(x[0]), float(x[-1])
+        self._x_range = float(x[0]), float(x[-1] if x[-1] > x[0] else x[0] + 1)
         # Each column is the mean of the points in it, or the next point if it holds none.
-        n_columns = len(x) // math.ceil(len(x) / MAX_COLUMNS)
+        most_columns = MAX_COLUMNS * (1 if n_frames > MOST_AS_LINES else 10)
+        n_columns = len(x) // math.ceil(len(x) / most_columns)
         self._starts = np.searchsorted(x, np.linspace(x[0], x[-1], n_columns, endpoint=False))
         self._n_points = np.maximum(np.diff(self._starts, append=len(x)), 1).astype(np.float32)
         self._time_s: list[Array] = []

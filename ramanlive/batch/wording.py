@@ -1,6 +1,7 @@
 """Short sentences about many files and scans."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 _MOST_NAMED = 3
@@ -12,15 +13,16 @@ def counted(number: int, noun: str) -> str:
 
 def by_subject(messages: Mapping[Any, Iterable[str]], unnamed_if_all: bool = False) -> list[str]:
     """Each message once, after the files or scans that it is about, unless it names them itself."""
-    subjects: dict[str, list[str]] = {}
+    subjects: dict[str, list[object]] = {}
     for subject, said in messages.items():
         for message in said:
-            subjects.setdefault(message, []).append(str(subject))
+            subjects.setdefault(message, []).append(subject)
     lines = []
     for message, names in subjects.items():
-        if (unnamed_if_all and len(names) == len(messages)) or all(n in message for n in names):
+        is_named = all(isinstance(name, Path) and str(name) in message for name in names)
+        if is_named or (unnamed_if_all and len(names) == len(messages)):
             lines.append(message)
         else:
             more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-            lines.append(f"{', '.join(names[:_MOST_NAMED])}{more}: {message}")
+            lines.append(f"{', '.join(map(str, names[:_MOST_NAMED]))}{more}: {message}")
     return lines

@@ -90,7 +90,7 @@ def analyze(
         print_json(totals | rest | {"inputs": inputs})
     elif any(outcome.analysed for outcome in outcomes):
         typer.echo(_in_words(totals))
-        typer.echo(f"Tables: {inputs[0]['folder'] if len(inputs) == 1 else out}")
+        typer.echo(f"Tables: {out / outcomes[0].folder.name if len(outcomes) == 1 else out}")
         if report_path:
             typer.echo(f"Report: {report_path}")
     _tell_by_input("Error", {outcome.path: outcome.errors for outcome in failed})

@@ -72,13 +72,8 @@ def _add_scans(page: Page, scans: Sequence[InputScan]) -> None:
         listed = f" The table lists the first {_MOST_ROWS}." * (len(scans) > _MOST_ROWS)
         page.text(f"Scans with most events come first, and {len(drawn)} are drawn.{listed}")
     if len(scans) > 1:
-        page.table(
-            ["Scan", "Kind", "Frames", "Flagged frames", "Events", "Tracks"],
-            [
-                (scan.title, s.kind, s.n_frames, s.n_flagged, s.n_events, s.n_tracks)
-                for scan, s in ((scan, scan.results.summary) for scan in scans[:_MOST_ROWS])
-            ],
-        )
+        columns = ["Scan", "Kind", "Frames", "Flagged frames", "Events", "Tracks"]
+        page.table(columns, map(_scan_row, scans[:_MOST_ROWS]))
     for scan in drawn:
         summary = scan.results.summary
         if not summary.n_frames:
@@ -97,6 +92,12 @@ def _add_scans(page: Page, scans: Sequence[InputScan]) -> None:
         name = f"{scan.analysed.name}_scan_{summary.scan}"
         with page.figure(name, f"{caption}.", scan_size_in(scan.results), "none") as figure:
             draw_scan(figure, scan.results, waterfall)
+
+
+def _scan_row(scan: InputScan) -> tuple[object, ...]:
+    summary = scan.results.summary
+    found = (summary.n_events, summary.n_tracks) if summary.tracked_axis else (None, None)
+    return scan.title, summary.kind, summary.n_frames, summary.n_flagged, *found
 
 
 def _add_traces(page: Page, inputs: Sequence[Analysed]) -> None:
@@ -121,16 +122,18 @@ def _add_traces(page: Page, inputs: Sequence[Analysed]) -> None:
 
 
 def _add_method(page: Page, inputs: Sequence[Analysed], is_tracked: bool) -> None:
-    rows: dict[tuple[str, str], None] = {}
+    def named(model: Path | None) -> str:
+        return model.name if model else "the shipped one, trained on simulated scans"
+
+    rows = []
     for settings in (each.settings for each in inputs):
-        shipped = "the shipped one, trained on simulated scans"
         if is_tracked and settings.tracking.enabled:
-            rows["Background model", str(settings.tracking.background or shipped)] = None
+            rows.append(("Background model", named(settings.tracking.background)))
         if is_tracked and settings.correlation.enabled:
-            rows["Pair method", settings.correlation.method] = None
+            rows.append(("Pair method", settings.correlation.method))
             if settings.correlation.method != "positions":
-                rows["Pair model", str(settings.correlation.model or shipped)] = None
-        rows |= {(f"Model {model.name}", str(model.path)): None for model in settings.models}
+                rows.append(("Pair model", named(settings.correlation.model)))
+        rows += [(f"Model {model.name}", named(model.path)) for model in settings.models]
     if rows:
         page.heading("Method")
-        page.table(["Part", "Used"], rows)
+        page.table(["Part", "Used"], dict.fromkeys(rows))

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import ramanlive
-from acquisition.axis import Axis
+from acquisition.axis import Axis, wavelength_nm
 from acquisition.items import Frames, Gap, Label, Note, RunEnd, Scan
 from tests.batch.inputs import (
     AXIS,
@@ -106,6 +106,16 @@ def test_the_plots_show_the_results(analysis):
     assert len(analysis.plot_correlations().axes[0].collections[0].get_offsets()) > 1
 
 
+def test_modes_apply_to_an_axis_in_nm_once_the_laser_is_known(analysis, tmp_path):
+    modes = tmp_path / "modes.csv"
+    modes.write_text("mode,low_cm1,high_cm1\nlow,400,1200\nhigh,1200,1750\n")
+    in_nm = (frames().counts, wavelength_nm(AXIS.values, 633.0))
+    with pytest.raises(ramanlive.UserError, match="laser"):
+        ramanlive.analyze(*in_nm, x_unit="nm").plot_correlations(modes)
+    cells = ramanlive.analyze(*in_nm, x_unit="nm", laser_nm=633).plot_correlations(modes).axes[0]
+    assert sum(int(count.get_text()) for count in cells.texts) >= len(analysis.correlations) / 2 > 0
+
+
 def test_a_descending_axis_is_drawn_ascending():
     counts = frames().counts[:50]
     forward, backward = (
@@ -118,7 +128,7 @@ def test_a_descending_axis_is_drawn_ascending():
 @pytest.mark.parametrize(
     ("arguments", "options", "remedy"),
     [
-        ((AXIS.values, np.ones((5, len(AXIS)))), {}, r"analyze\(spectra, x\)"),
+        ((AXIS.values, np.ones((5, len(AXIS)))), {}, "spectra first"),
         ((np.ones((2, 3, 4)),), {}, "frames, points"),
         ((np.array([["a"]]),), {}, "real numbers"),
         ((np.ones((5, 9)), np.arange(9), np.arange(4)), {}, "time_s"),

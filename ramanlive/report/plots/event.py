@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from acquisition.arrays import Array
 from acquisition.axis import COLUMN_SUFFIX, XUnit
 from ramanlive.batch.columns import joined, picked
-from ramanlive.batch.events import InputScan, longest_events
+from ramanlive.batch.events import InputScan, telling_events
 from ramanlive.batch.tables import ScanResults
 from ramanlive.report.plots.parts import UNIT_TEXT, add_colour_bar, box, is_clock
 from ramanlive.report.style import COLOURS, MUTED
@@ -73,13 +73,13 @@ def trajectory(
 
 
 def best_event(scans: Sequence[InputScan]) -> tuple[InputScan, Trajectory] | None:
-    """A long event whose strongest lines are often seen together."""
+    """The first that has three lines seen together, or else two."""
     tried = (
         (scan, path)
-        for scan, event in longest_events(scans, _MOST_EVENTS_TRIED)
+        for scan, event in telling_events(scans, _MOST_EVENTS_TRIED)
         if (path := trajectory(scan.results, event))
     )
-    return max(tried, key=lambda each: each[1].positions.shape[::-1], default=None)
+    return max(tried, key=lambda each: len(each[1].tracks), default=None)
 
 
 def _most_telling(positions: Array, snr: Array) -> list[int]:

@@ -10,13 +10,12 @@ from acquisition.arrays import Array
 from acquisition.axis import AXIS_LABEL, COLUMN_SUFFIX
 from ramanlive.batch.columns import joined, no_rows, picked
 from ramanlive.batch.tables import ScanResults
-from ramanlive.batch.waterfall import Waterfall
+from ramanlive.batch.waterfall import MOST_AS_LINES, Waterfall
 from ramanlive.report.plots.parts import add_colour_bar, box, is_clock
 from ramanlive.report.style import COLOURS
 
 _PANEL_IN = 2.5
-_PALE = LinearSegmentedColormap.from_list("pale", ["white", "#8d949e"])  # so that tracks stand out
-_MOST_AS_LINES = 3  # fewer spectra than this make no picture
+_PALE = LinearSegmentedColormap.from_list("pale", ["white", "#7c8490"])  # so that tracks stand out
 _LONGEST_BRIDGED_ROWS = 3
 
 
@@ -31,7 +30,7 @@ def draw_scan(figure: Figure, scan: ScanResults, waterfall: Waterfall) -> None:
         return figure.add_axes(place, title=title, sharex=sharing, sharey=sharing)
 
     x_label, counts = AXIS_LABEL[scan.summary.unit], waterfall.counts
-    if len(counts) <= _MOST_AS_LINES:
+    if len(counts) <= MOST_AS_LINES:
         axes = panel(0, "Raw counts")
         axes.plot(np.linspace(*waterfall.x_range, counts.shape[1]), counts.T, linewidth=0.8)
         axes.set(xlabel=x_label, ylabel="Counts", xlim=waterfall.x_range)
@@ -58,7 +57,7 @@ def draw_scan(figure: Figure, scan: ScanResults, waterfall: Waterfall) -> None:
         return
     residual = panel(0, "Less the background, with tracks coloured by event", raw)
     snr = waterfall.residual_snr.astype(np.float32)
-    top = np.clip(_percentiles(snr, 99.9), 4, 12)
+    top = np.clip(_percentiles(snr, 99.9), 3, 8)
     show(residual, snr, _PALE, np.append(0.5, top), "Signal / noise")
     residual.set(xlabel=x_label, autoscale_on=False)
     raw.tick_params(labelbottom=False)
@@ -66,7 +65,7 @@ def draw_scan(figure: Figure, scan: ScanResults, waterfall: Waterfall) -> None:
 
 
 def _has_residual(scan: ScanResults) -> bool:
-    return scan.summary.tracked_axis is not None and scan.summary.n_frames > _MOST_AS_LINES
+    return scan.summary.tracked_axis is not None and scan.summary.n_frames > MOST_AS_LINES
 
 
 def _vertical_axis(scan: ScanResults, waterfall: Waterfall) -> tuple[Array, str]:
