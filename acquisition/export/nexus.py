@@ -117,7 +117,8 @@ def _append(group: h5py.Group, name: str, values: Array) -> None:
         and not np.can_cast(values.dtype, column.dtype)
     ):
         # Rare: a column that one scan leaves blank, or fills with another type.
-        values = np.concatenate([column[()].astype(np.result_type(column.dtype, values)), values])
+        dtype = object if values.dtype.kind in "OU" else None
+        values = np.concatenate([column[()], values], dtype=dtype)
         del group[name]
         column = None
     if values.dtype.kind in "OU" or (column is not None and column.dtype.kind == "O"):

@@ -23,31 +23,33 @@ _ESCAPED_FORMULA = re.compile(r"^'(?='*\s*[=+\-@])")
 class Row(NamedTuple):
     line: int  # counts from 1
     cells: list[str]  # stripped, without empty cells at the end
+    text: str  # of its line
 
 
 @dataclass(frozen=True)
 class Grid:
     path: Path
-    lines: list[str]
+    text: str
     separator: str  # a space stands for any run of white space
     decimal_marks: str
+    first_line: int = 1
 
-    def rows(self, start: int = 0, stop: int | None = None) -> Iterator[Row]:
-        """The rows of `lines[start:stop]` that are not blank."""
-        indices = range(len(self.lines))[start:stop]
-        lines = (self.lines[index] + "\n" for index in indices)
+    def rows(self) -> Iterator[Row]:
+        """The rows that are not blank."""
+        texts = self.text.split("\n")
+        lines = (text + "\n" for text in texts)
         if self.separator == " ":
             lines = (line.replace("\t", " ") for line in lines)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
-        line = indices.start + 1
+        line = self.first_line
         try:
             for raw in reader:
                 cells = [cell.strip() for cell in raw]
                 while cells and not cells[-1]:
                     cells.pop()
                 if cells and not cells[0].startswith(("```", "sep=")):
-                    yield Row(line, cells)
-                line = indices.start + reader.line_num + 1
+                    yield Row(line, cells, texts[line - self.first_line])
+                line = self.first_line + reader.line_num
         except csv.Error:
             raise UserError(
                 f"{self.path}, line {line}: this is not a row of a table. If it opens a "
@@ -70,23 +72,36 @@ def read_grid(path: Path) -> Grid:
 
 
 def split_text(path: Path, text: str) -> Grid:
-    lines = text.split("\n")
-    stride = len(lines) // _SAMPLED_LINES + 1
-    spread = (*lines[::stride], *lines[1::stride][:2])
-    sample = [line[:_SAMPLED_CHARACTERS] for line in spread if line.strip()]
+    sample = [line for line in _spread_lines(text) if line.strip()]
     # Titles and metadata follow rules of their own, so rows of numbers decide where there are any.
     numeric = [line for line in sample if _NUMBERS_ONLY.fullmatch(line)]
     sample = numeric if len(numeric) > 1 else sample
-    separator = _separator(sample)
-    cells = [
-        cell
-        for line in sample
-        for row in Grid(path, [line], separator, "").rows()
-        for cell in (row.cells[:-1] if len(line) == _SAMPLED_CHARACTERS else row.cells)
-    ]
+    separator, joined = _separator(sample), "".join(sample)
+    marks = "." * ("." in joined)
+    if "," in joined and (separator != "," or '"' in joined):
+        marks = decimal_marks(
+            cell
+            for line in sample
+            for row in Grid(path, line, separator, "").rows()
+            for cell in (row.cells[:-1] if len(line) == _SAMPLED_CHARACTERS else row.cells)
+        )
     # Semicolons are what a spreadsheet writes where the comma is the decimal mark.
-    marks = decimal_marks(cells) or (",." if separator == ";" else "")
-    return Grid(path, lines, separator, marks)
+    return Grid(path, text, separator, marks or ",." * (separator == ";"))
+
+
+def _spread_lines(text: str) -> list[str]:
+    """The beginnings of some lines from all over the text."""
+    if len(text) < _SAMPLED_LINES * _SAMPLED_CHARACTERS // 10:
+        return [line[:_SAMPLED_CHARACTERS] for line in text.split("\n")]
+    starts = {
+        text.rfind("\n", 0, at) + 1 for at in range(0, len(text), len(text) // _SAMPLED_LINES)
+    }
+    return [line_at(text[start : start + _SAMPLED_CHARACTERS], 0) for start in sorted(starts)]
+
+
+def line_at(text: str, start: int) -> str:
+    stop = text.find("\n", start)
+    return text[start:] if stop < 0 else text[start:stop]
 
 
 def _separator(sample: list[str]) -> str:

@@ -7,6 +7,7 @@ from acquisition.errors import UserError
 MAX_POINTS = 1_000_000  # in one spectrum
 MAX_FRAMES = 100_000_000  # in one file
 MAX_LOADED_BYTES = 1_000_000_000  # of a file that is read whole; the other formats are streamed
+MAX_CELLS = 300_000_000  # in a text table
 MAX_SCANS = 200_000
 
 

@@ -103,12 +103,13 @@ def open_archive(path: Path) -> Iterator[Archive]:
     try:
         with zipfile.ZipFile(path) as members:
             yield Archive(path, members)
-    except UserError:
+    except (UserError, FileNotFoundError, PermissionError):
         raise
     except (
         zipfile.BadZipFile,
         zlib.error,
         EOFError,
+        OSError,
         LookupError,
         RuntimeError,
         ValueError,

@@ -97,8 +97,8 @@ def _find_header(
         keys = [column_key(cell) for cell in row.cells]
         body = rows[index + 1 :]
         units = [column_key(cell) for cell in body[0].cells] if body else []
-        if any(units) and all(unit in _UNITS for unit in units if unit):
-            units += [""] * len(keys)
+        if units and all(unit in _UNITS for unit in units if unit):
+            units = units + [""] * len(keys)
             keys = [key.removesuffix(unit) + unit for key, unit in zip(keys, units, strict=False)]
             body = body[1:]
         keys = [key if renamed.get(key) in keys else renamed.get(key, key) for key in keys]

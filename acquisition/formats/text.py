@@ -14,4 +14,4 @@ def read_text(path: Path) -> str:
     """The file's text without its byte-order mark. Every line ends in a line feed alone."""
     matches = from_bytes(read_whole(path), cp_isolation=_ENCODINGS, threshold=100.0)
     text = str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -16,7 +16,8 @@ from acquisition.formats.limits import check_shape
 from acquisition.formats.options import ReadOptions
 from acquisition.formats.places import place_frames
 from acquisition.formats.tables.body import find_body
-from acquisition.formats.tables.layout import Spectra, find_spectra
+from acquisition.formats.tables.layout import find_spectra
+from acquisition.formats.tables.shapes import Spectra
 from acquisition.formats.text import read_text
 from acquisition.formats.units import (
     evident_unit,
@@ -59,6 +60,8 @@ def read(path: Path, options: ReadOptions) -> SpectraFile:
             n_missing += _add_solis_columns(columns, len(spectra.counts), settings)
         if n_blank := np.count_nonzero(np.isnan(spectra.counts)):
             notices.append(f"{n_blank} of the intensities are missing, and read as NaN.")
+        if spectra.n_without_x:
+            notices.append(f"{spectra.n_without_x} rows have no x value, and are left out.")
         scans += _scans(scan, spectra, columns)
     format_name = "LabSpec text" if is_labspec else "Solis .asc" if is_solis else "text table"
     return SpectraFile(path, format_name, scans, n_missing, notices)

@@ -10,6 +10,7 @@ from typing import TypeAlias
 from xml.etree import ElementTree
 
 import numpy as np
+from simdjson import Parser
 
 from acquisition.arrays import Array
 from acquisition.errors import UserError
@@ -18,6 +19,7 @@ from acquisition.formats.header import described_scan
 from acquisition.formats.limits import check_shape, read_whole
 from acquisition.formats.options import ReadOptions
 from acquisition.formats.places import place_frames
+from acquisition.formats.tables.bulk import json_numbers
 from acquisition.formats.text import read_text
 from acquisition.formats.units import named_unit
 from acquisition.items import Metadata
@@ -127,7 +129,7 @@ def _xml_tree(element: ElementTree.Element | None, depth: int) -> _Tree:
 
 
 def _floats(text: str | None) -> Array:
-    return np.array((text or "").replace(",", ".").split(), float)
+    return json_numbers(",".join((text or "").replace(",", ".").split()).encode(), Parser())
 
 
 def _get(tree: _Tree, tag: int) -> "_Tree | Array | str | float | None":

@@ -22,7 +22,7 @@ from acquisition.items import Metadata, Scan
 from acquisition.stored import SpectraFile
 
 _HEADER_SIZES = (8_192, 16_000_000)  # the usual, and room for a calibration for each frame
-_REAL = rb"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
+_REAL = rb"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d{1,3})?"
 _TIMING = re.compile(
     rb"\n655\d\d \S+ \S+ \S+ (?P<started>\d+) (?P<temperature>%s) .{10}\S+ (?P<exposure>%s) "
     rb"\S+ \S+ (?P<accumulations>\d+) . (?P<cycle>%s) [^\n]*\n(?P<camera>[^\n]*)" % ((_REAL,) * 3),
@@ -31,7 +31,9 @@ _TIMING = re.compile(
 _CALIBRATION = re.compile(
     rb"\n(?P<x>%s(?: %s){3,}) *\n(?:%s(?: %s){3,} *\n){2}(?P<laser>%s)? *\n" % ((_REAL,) * 5)
 )
-_FRAME_CALIBRATION = re.compile(rb"Calibration data for frame \d+: *([-+\d.eE, ]+)")
+_FRAME_CALIBRATION = re.compile(
+    rb"Calibration data for frame \d+: *(%s(?:, ?%s)+)" % (_REAL, _REAL)
+)
 _AXIS_LABEL = re.compile(rb"\n\d+\n([A-Za-z][^\n]*?)\d+\n")
 _IMAGE = re.compile(
     rb"655\d\d(?: \d+){4} (?P<frames>\d+) (?P<tracks>\d+) \d+ (?P<values>\d+) *\n"

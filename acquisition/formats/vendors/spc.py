@@ -76,7 +76,8 @@ def read(path: Path, _: ReadOptions) -> SpectraFile:
 def _header(data: bytes) -> _Header:
     if data[1] == _OLD:
         flags, exponent, n_points, first_x, last_x, x_code = struct.unpack_from("<BxhfffB", data)
-        header = _Header("<", True, flags, exponent, int(n_points), first_x, last_x, 1, x_code)
+        count = int(n_points) if 0 <= n_points < 2**31 else 0
+        header = _Header("<", True, flags, exponent, count, first_x, last_x, 1, x_code)
         size = _record(header, min(max(header.n_points, 0), len(data))).itemsize
         return header._replace(n_spectra=(len(data) - 224) // size) if flags & _MANY else header
     order = ">" if data[1] == _BIG_ENDIAN else "<"
@@ -106,7 +107,7 @@ def _counts(records: Array, header: _Header) -> Array:
     if header.exponent == _FLOATS or (y.itemsize == 4 and (exponents == _FLOATS).all()):
         return y.view(np.float32)
     if not header.flags & _MANY:
-        exponents[:] = header.exponent
+        exponents[:] = np.clip(header.exponent, -128, 127)
     if header.is_old and y.itemsize == 4:  # the high 16-bit word comes first
         y = (y << 16) | ((y >> 16) & 0xFFFF)
     counts: Array = np.ldexp(y.astype(float), exponents[:, None] - 8 * y.itemsize)
@@ -153,7 +154,8 @@ def _own_axis_scans(
         n_points = int.from_bytes(
             data[position + 16 : position + 20], "little" if header.order == "<" else "big"
         )
-        if not 0 < 6 * n_points <= len(data) - position - 32 or len(scans) == MAX_SCANS:
+        size = 32 + n_points * (_record(header, 1).itemsize - 32)
+        if not n_points or position + size > len(data) or len(scans) == MAX_SCANS:
             raise incomplete(path, "it ends before its spectra do")
         record = np.frombuffer(data, _record(header, n_points), 1, position)
         position += record.nbytes
