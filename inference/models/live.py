@@ -1,7 +1,6 @@
 """A model in a run: it answers for every frame, and learns from the user's labels."""
 
 import hashlib
-import math
 import re
 from pathlib import Path
 
@@ -10,11 +9,11 @@ import numpy as np
 from acquisition.arrays import Array
 from acquisition.axis import Axis
 from acquisition.errors import UserError
-from acquisition.formats.numbers import AmbiguousNumber, parse_number
 from acquisition.items import Scan
 from inference.block import Block
 from inference.models.bands import LiveBand
 from inference.models.intake import Intake
+from inference.models.labels import class_key, label_number
 from inference.models.model import Classes
 from inference.models.results import Classified, Regressed
 from inference.models.settings import ModelSettings
@@ -25,21 +24,6 @@ __all__ = ["LiveBand", "LiveModel", "model_files"]
 
 def model_files(settings: ModelSettings) -> list[Path]:
     return [settings.path]
-
-
-def label_number(text: str) -> float | None:
-    """The value in a label such as `2.5`, `2,5`, `40 %` or `3 g/L`."""
-    without_unit = re.sub(r"(\s*%|\s+[^\d\s]\S*)$", "", text.strip())
-    try:
-        value = parse_number(without_unit, "")
-    except AmbiguousNumber:
-        return None
-    return value if value is not None and math.isfinite(value) else None
-
-
-def class_key(text: str) -> str:
-    """Labels that differ only in case or spacing name the same class."""
-    return " ".join(text.casefold().split())
 
 
 class LiveModel:

@@ -19,10 +19,15 @@ class Classes(Struct, frozen=True, tag_field="kind", tag="classifier"):
     """Every class is taken to be equally likely beforehand."""
 
     names: list[str]
-    sharpness: float  # turns scores into calibrated probabilities
+    # These turn scores into calibrated probabilities.
+    sharpness: float
+    offsets: list[float]
 
     def outputs(self, scores: Array) -> Array:
-        return softmax(self.sharpness * scores)
+        return softmax(self.sharpness * scores + self.offsets)
+
+    def half_width(self, outputs: Array) -> Array:
+        return np.zeros(len(outputs))
 
 
 class Quantity(Struct, frozen=True, tag_field="kind", tag="regressor"):
@@ -33,13 +38,16 @@ class Quantity(Struct, frozen=True, tag_field="kind", tag="regressor"):
     def outputs(self, scores: Array) -> Array:
         return scores
 
+    def half_width(self, outputs: Array) -> Array:
+        return np.asarray(np.interp(outputs[:, 0], self.knots, self.half_widths))
+
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """One row for each spectrum. A classifier has no interval, and a regressor no classes."""
+    """One row for each spectrum."""
 
     outputs: Array  # (rows, classes) probabilities, or (rows, 1) values
-    half_width: Array | None
+    half_width: Array  # of the prediction interval; 0 for a classifier
     unknown: Array
 
 
@@ -76,10 +84,7 @@ class Model(FileFormat, frozen=True, kw_only=True, dict=True):
         if self.read_out is not None:
             outputs, centres = self.read_out(outputs, placed.points), self.read_out.centres
         is_known = self.novelty.space.strangeness(placed, centres) <= self.novelty.limits
-        half_width = None
-        if isinstance(self.task, Quantity):
-            half_width = np.interp(outputs[:, 0], self.task.knots, self.task.half_widths)
-        return Answers(outputs, half_width, ~is_known.all(axis=1))
+        return Answers(outputs, self.task.half_width(outputs), ~is_known.all(axis=1))
 
     def taught(self, spectrum: Array, label: str | float) -> "Model":
         """The next revision, which has learnt this class or value for a prepared spectrum."""

@@ -1,4 +1,4 @@
-"""What live models and band traces report. Each column has one value for each frame of the block."""
+"""What live models and band traces report. Each column has a value for each frame of a block."""
 
 from dataclasses import dataclass
 

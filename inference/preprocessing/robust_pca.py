@@ -27,11 +27,12 @@ def principal_axes(rows: Array) -> tuple[Array, Array]:
 
 def sparse_part(spectra: Array) -> Array:
     """What is left of `spectra` (rows, points) when their low-rank part is taken away."""
-    spectra = np.asarray(spectra, float)
+    spectra = spectra - np.median(spectra, axis=0).astype(float)
     sparse, multipliers = np.zeros_like(spectra), np.zeros_like(spectra)
     if not spectra.any():
         return sparse
-    sparsity = 1 / np.sqrt(max(spectra.shape))
+    # Below the usual weight of 1, so that one fault in several spectra still counts as sparse.
+    sparsity = 0.6 / np.sqrt(max(spectra.shape))
     step = np.sqrt(principal_axes(spectra)[0][0]) / 1.25
     for _ in range(_MAX_PASSES):
         rest = spectra - sparse + step * multipliers

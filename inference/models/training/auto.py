@@ -34,7 +34,7 @@ INTENSITY_HANDICAP = 1.1
 _MAX_POINTS = 1200
 _BINNING_AND_BLUR = {"light": (1, 1.5), "medium": (2, 2.0), "heavy": (4, 2.0)}
 # What a typical squared distance between two spectra is scaled to.
-_KERNEL_DISTANCE = {"wide": 0.5, "narrow": 4.0}
+_KERNEL_DISTANCE = {"very wide": 0.06, "wide": 0.5, "narrow": 4.0}
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Candidate:
     window: tuple[int, int] | None
     baseline: Literal["offset", "airpls", "high-pass", "derivative"]
     normalise: Literal["none", "snv"]
-    kernel: Literal["linear", "wide", "narrow"]
+    kernel: str  # "linear", or a width
     smoothing: str = "medium"
     autoscale: bool = False  # give every wavenumber the same variance
 
@@ -87,7 +87,7 @@ def _search(fitter: "_Fitter") -> dict[Candidate, float]:
         "window": (window, None) if window else (None,),
         "baseline": ("offset", "high-pass", "derivative", "airpls"),
         "normalise": ("snv", "none"),
-        "kernel": ("linear", "wide", "narrow"),
+        "kernel": ("linear", *_KERNEL_DISTANCE),
         "smoothing": tuple(_BINNING_AND_BLUR),
         "autoscale": (False, True),
     }

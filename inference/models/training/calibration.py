@@ -1,37 +1,49 @@
 """Probabilities and intervals, from the scores of spectra whose group was held out."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from acquisition.arrays import Array
 from inference.models.model import INTERVAL_COVERAGE, Classes, Quantity
 from inference.models.training.samples import Samples
 
+_OFFSET_PENALTY = 0.2
+
 
 def calibrate(held_out: Array, samples: Samples) -> Classes | Quantity:
     rows = np.flatnonzero(np.isfinite(held_out).all(axis=1))
     if samples.classes:
-        return Classes(list(samples.classes), fit_sharpness(held_out[rows], samples[rows])[0])
+        return fit_classes(held_out[rows], samples[rows], shift=len(rows) == len(samples))[0]
     return _fit_interval(held_out[rows, 0], samples[rows])
 
 
-def fit_sharpness(scores: Array, samples: Samples) -> tuple[float, float]:
+def fit_classes(scores: Array, samples: Samples, shift: bool) -> tuple[Classes, float]:
     """Temperature scaling, and the log loss that it reaches.
 
     As in Platt's method the targets fall short of 1, so that a few spectra without a mistake do
-    not pass for certainty.
+    not pass for certainty. `shift` adds an offset for each class, since a flexible model leans
+    towards the larger classes however they are weighted. Few groups allow only a small one.
     """
     doubt = 1 / (len(samples) + 2)
     targets = (1 - doubt) * samples.targets + doubt / len(samples.classes)
+    weights = samples.weights[:, None] / len(samples)
     unit = 1 / (float(scores.std(axis=1).mean()) or 1.0)
+    stiffness = _OFFSET_PENALTY / len(np.unique(samples.groups))
 
-    def log_loss(log_sharpness: float) -> float:
-        log_probabilities = log_softmax(unit * np.exp(log_sharpness) * scores, axis=1)
-        return float(-(targets * log_probabilities).sum(axis=1) @ samples.weights / len(samples))
+    def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
+        offsets = parameters[1:]
+        logs = log_softmax(parameters[0] * unit * scores + offsets, axis=1)
+        slopes = weights * (np.exp(logs) - targets)
+        loss = stiffness * offsets @ offsets - (weights * targets * logs).sum()
+        by_offset = slopes.sum(axis=0) + 2 * stiffness * offsets
+        return loss, np.append(unit * (slopes * scores).sum(), by_offset)
 
-    best = minimize_scalar(log_loss, bounds=(-4, 4), method="bounded")
-    return float(unit * np.exp(best.x)), float(best.fun)
+    bounds = [(0.1, 50.0), *[(-3.0 * shift, 3.0 * shift)] * len(samples.classes)]
+    start = np.append(1.0, np.zeros(len(samples.classes)))
+    best = minimize(loss_and_gradient, start, jac=True, bounds=bounds)
+    classes = Classes(list(samples.classes), float(unit * best.x[0]), best.x[1:].tolist())
+    return classes, float(best.fun)
 
 
 def _fit_interval(predicted: Array, samples: Samples) -> Quantity:

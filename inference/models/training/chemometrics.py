@@ -8,7 +8,7 @@ from msgspec import structs
 from acquisition.arrays import Array
 from inference.models.cores import Linear
 from inference.models.options import TrainOptions
-from inference.models.training.calibration import fit_sharpness
+from inference.models.training.calibration import fit_classes
 from inference.models.training.paper import paper_recipe
 from inference.models.training.ridge import affine
 from inference.models.training.samples import Fit, Samples, others, split
@@ -44,7 +44,7 @@ def _best_of(path: _Path, samples: Samples, options: TrainOptions) -> Fit:
             held_out[:, rows] = (features[rows] - centre) @ coefficients.mT + biases[:, None]
         losses = samples.loss(held_out)
         if samples.classes:
-            losses = np.array([fit_sharpness(scores, samples)[1] for scores in held_out])
+            losses = np.array([fit_classes(scores, samples, False)[1] for scores in held_out])
         best = int(losses.argmin())
         centre, coefficients, biases = _fit(path, features, samples)
         core = Linear(recipe, affine(centre, coefficients[best], biases[best]))

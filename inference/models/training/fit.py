@@ -6,9 +6,8 @@ from typing import cast
 import numpy as np
 
 from acquisition.arrays import Array
-from acquisition.errors import UserError
 from inference.models.model import Model
-from inference.models.options import CLASSICAL, METHODS, NETWORKS, PEAK_MODELS, Task, TrainOptions
+from inference.models.options import CLASSICAL, NETWORKS, PEAK_MODELS, TrainOptions, check_method
 from inference.models.peaks import PeakFeatures
 from inference.models.training.auto import fit_auto
 from inference.models.training.calibration import calibrate
@@ -23,13 +22,6 @@ class Trained:
     model: Model
     fit: Fit  # its held-out scores have a row for each spectrum, and NaN for an outlier
     outliers: Array  # the rows that were left out
-
-
-def check_method(method: str, task: Task) -> None:
-    if method not in METHODS[task]:
-        raise UserError(
-            f"There is no {task} named {method!r}. Give --model one of: {', '.join(METHODS[task])}."
-        )
 
 
 def fit_model(method: str, samples: Samples, options: TrainOptions) -> Trained:

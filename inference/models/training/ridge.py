@@ -50,10 +50,15 @@ def fit_ridge(
     targets = (samples.targets - bias) * root
     loadings = kept[:, :, None] * (basis.T @ targets)
     residuals = targets - basis @ loadings
+    # A flexible model can snap to the few concentrations of a dilution series, and would then be
+    # wrong between them. So half of the loss is for values that are held out whole.
+    between = [_left_out(basis[rows], kept, residuals[:, rows]) for rows in samples.inner_values]
     for rows in folds:
         residuals[:, rows] = _left_out(basis[rows], kept, residuals[:, rows])
     held_out = samples.targets - residuals / root
     losses = samples.loss(held_out)
+    if between:
+        losses = (losses + np.square(np.hstack(between)).mean(axis=(1, 2))) / 2
     best = losses.argmin()
     return Ridge(centre, loadings[best, :-1].T @ directions, bias, held_out[best], losses[best])
 

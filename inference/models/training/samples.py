@@ -9,6 +9,8 @@ from acquisition.arrays import Array
 from acquisition.axis import Axis
 from inference.models.cores import Core
 
+_FEW_VALUES = 12
+
 
 @dataclass(frozen=True, eq=False)
 class Samples:
@@ -48,6 +50,14 @@ class Samples:
         """The strata that lie in one group, so that holding it out leaves nothing to learn from."""
         strata = self.strata
         return [i for i in np.unique(strata) if np.ptp(self.groups[strata == i]) == 0]
+
+    @cached_property
+    def inner_values(self) -> list[Array]:
+        """The rows of each value but the extremes, where a regressor has only a few values."""
+        values = np.unique(self.y)
+        if self.classes or len(values) > _FEW_VALUES:
+            return []
+        return [np.flatnonzero(self.y == value) for value in values[1:-1]]
 
     def loss(self, scores: Array) -> Array:
         """Weighted mean squared error of (..., rows, outputs) scores."""

@@ -15,9 +15,10 @@ MAX_OUTLIER_SHARE = 0.1
 _MIN_ROWS_TO_REJECT = 20
 _ROWS_AT_ONCE = 1000
 
-KNOWN_QUANTILE = 0.99  # of held-out spectra lie within each limit, before the margins
-_MARGINS = np.array([1.15, 1.25, 1.25, 1.5])
+KNOWN_QUANTILE = 0.95  # of held-out spectra lie within each limit, before the margins
+_MARGINS = np.array([1.3, 1.4, 1.6, 2.0])
 _LEAST_LIMITS = np.array([1.0, 1.0, 0.5, 0.1])
+_DRIFT_POINTS = 0.7  # a spectrometer's calibration wanders by about this much from day to day
 _MAX_COMPONENTS = 24
 _N_ANCHORS = 200
 _N_FOLDS = 5
@@ -25,7 +26,7 @@ _N_FOLDS = 5
 
 def _screening_recipe(samples: Samples) -> Recipe:
     recipe = binned_to(300, samples.axis, fingerprint(samples.axis))
-    return structs.replace(recipe, baseline="high-pass")
+    return structs.replace(recipe, baseline="high-pass", blur_points=1.0)
 
 
 def find_outliers(samples: Samples) -> Array:
@@ -85,8 +86,10 @@ def _fit_space(
     membership = np.eye(strata.max() + 1)[strata]
     averaging = (membership / membership.sum(axis=0)).T
     means = averaging @ features
-    # The trace of noise gives a class of identical spectra, or of one, a spread to divide by.
-    within = features - means[strata] + np.random.default_rng(0).normal(0, 1e-4, features.shape)
+    random = np.random.default_rng(0)
+    drifts = random.normal(0, _DRIFT_POINTS / recipe.binning, (len(features), 1))
+    within = features - means[strata] + drifts * np.gradient(features, axis=1)
+    within += random.normal(0, 1e-4, features.shape)  # or copies would have no spread
 
     squares, directions = principal_axes(within)
     # Noise alone makes no component beyond the Marchenko-Pastur edge.
@@ -99,8 +102,5 @@ def _fit_space(
     threshold = 3 * np.maximum(beside.std(axis=0) / noise, 0.5).astype(np.float32)
 
     space = Space(recipe, directions, deviations, noise, threshold)
-    return space, Centres(
-        space.whiten(means.astype(np.float32)),
-        averaging @ log_level,
-        np.ones(len(means), np.float32),
-    )
+    points = space.whiten(means.astype(np.float32))
+    return space, Centres(points, averaging @ log_level, np.ones(len(means), np.float32))

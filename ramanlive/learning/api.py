@@ -1,0 +1,181 @@
+"""`ramanlive.train`, `ramanlive.evaluate` and `ramanlive.load_model`."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from acquisition.axis import XUnit
+from acquisition.errors import UserError
+from acquisition.executor import open_executor
+from acquisition.formats.options import Layout, ReadOptions
+from acquisition.formats.reader import open_file
+from acquisition.stored import SpectraFile
+from inference.models import storage
+from inference.models.model import Classes, Model
+from inference.models.options import Task, TrainOptions, check_method, task_of
+from ramanlive.api.arrays import scan_of_arrays
+from ramanlive.api.reading import optional_path, read_options
+from ramanlive.learning.data.archives import rows_with_columns
+from ramanlive.learning.data.dataset import Dataset, build_dataset, read_dataset
+from ramanlive.learning.data.rows import DataOptions, Rows, frames_of
+from ramanlive.learning.evaluation import Evaluation, Protocol, evaluate_dataset
+from ramanlive.learning.importance import Study
+from ramanlive.learning.outputs import claim, is_report
+from ramanlive.learning.prediction import predict_blocks, with_background
+from ramanlive.learning.training import Training, train_dataset
+from ramanlive.learning.validation import HoldOut
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+AnyPath: TypeAlias = str | PathLike[str]
+
+
+class InputOptions(TypedDict, total=False):
+    x: ArrayLike  # the axis of an array of spectra: in cm-1, unless `x_unit` says otherwise
+    x_unit: XUnit | None
+    laser_nm: float | None
+    calibration: AnyPath | None
+    spectra_in: Layout | None
+    background: AnyPath | None
+
+
+class Options(InputOptions, total=False):
+    """Those of the command line. Arrays need `x` and `y`, and should have `groups`."""
+
+    y: ArrayLike
+    groups: ArrayLike
+    task: Task | None
+    target: str | None
+    group: str | None
+    x_range: tuple[float, float] | None
+    seed: int
+    keep_outliers: bool
+    augment: int | None
+    noise_level: float
+    epochs: int | None
+    spline_order: int
+    band_cm1: tuple[float, float]
+    reference_band_cm1: tuple[float, float]
+
+
+class Predictor:
+    """A trained classifier or regressor."""
+
+    def __init__(self, model: Model, training: Training | None = None) -> None:
+        self._model, self._training = model, training
+        self.method, self.version = model.method, model.revision
+        self.classes = list(model.task.names) if isinstance(model.task, Classes) else None
+        self.x, self.x_unit = model.x.copy(), model.x_unit
+        self.notices = training.notices if training else []
+
+    def __repr__(self) -> str:
+        kind = f"classifier of {len(self.classes)} classes" if self.classes else "regressor"
+        return f"<{self.method} {kind}, trained on {self._model.n_spectra:,} spectra>"
+
+    def predict(self, data: AnyPath | ArrayLike, **options: Unpack[InputOptions]) -> "DataFrame":
+        """The table that `ramanlive predict` writes. `x` defaults to the model's axis."""
+        import pandas as pd
+
+        reading = _reading(options, InputOptions)
+        if isinstance(data, str | PathLike):
+            file = open_file(Path(data).expanduser(), reading)
+        elif "x" in options:
+            file = _as_file(data, options["x"], reading)
+        else:
+            file = _as_file(data, self.x, ReadOptions(self.x_unit))
+        model = with_background(self._model, optional_path(options.get("background")), reading)
+        return pd.concat(map(pd.DataFrame, predict_blocks(model, file)), ignore_index=True)
+
+    def save(self, path: AnyPath) -> None:
+        """An existing file is replaced only if it is a model."""
+        path = Path(path).expanduser()
+        claim(path, [], storage.is_model_file)
+        storage.save_model(self._model, path)
+
+    def write_report(self, path: AnyPath) -> None:
+        from ramanlive.learning.report import write_training_report
+
+        if self._training is None:
+            raise UserError("A model file holds no training data. Train again for a report.")
+        claim(Path(path), [], is_report)
+        write_training_report(self._training, Path(path))
+
+
+def load_model(path: AnyPath) -> Predictor:
+    return Predictor(storage.load_model(Path(path).expanduser()))
+
+
+def train(data: AnyPath | ArrayLike, model: str = "auto", **options: Unpack[Options]) -> Predictor:
+    """Train on DATA, or on an array of spectra. The task is told from the labels unless given."""
+    training = train_dataset(dataset(data, [model], options), model, train_options(options))
+    return Predictor(training.trained.model, training)
+
+
+def evaluate(
+    data: AnyPath | ArrayLike,
+    model: str | Sequence[str] = "auto",
+    *,
+    hold_out: HoldOut = "groups",
+    folds: int = 5,
+    repeats: int = 1,
+    learning_curve: bool = False,
+    importance: Sequence[Study] = (),
+    interval_width: float = 200.0,
+    blocks: Sequence[tuple[float, float]] = (),
+    jobs: int | None = 1,
+    scheduler: str | None = None,
+    **options: Unpack[Options],
+) -> Evaluation:
+    """Validate one or more models. With several `jobs`, a script needs its `__main__` guard."""
+    methods = [model] if isinstance(model, str) else list(model)
+    studies = [importance] if isinstance(importance, str) else importance
+    protocol = Protocol(hold_out, folds, repeats, learning_curve, studies, interval_width, blocks)
+    found = dataset(data, methods, options)
+    with open_executor(jobs, scheduler) as executor:
+        return evaluate_dataset(found, methods, protocol, train_options(options), executor)
+
+
+def train_options(options: Options) -> TrainOptions:
+    names = {field.name for field in fields(TrainOptions)}
+    given: dict[str, Any] = {name: value for name, value in options.items() if name in names}
+    return TrainOptions(**given)
+
+
+def dataset(data: AnyPath | ArrayLike, methods: Sequence[str], options: Options) -> Dataset:
+    reading = _reading(options, Options)
+    background, target = optional_path(options.get("background")), options.get("target")
+    choices = DataOptions(reading, target, options.get("group"), background, options.get("x_range"))
+    task = options.get("task") or task_of(methods)
+    if task not in (None, *get_args(Task)):
+        raise UserError(f"task is {task!r}. Give one of {get_args(Task)}.")
+    for method in methods or [""]:
+        check_method(method, task)
+    if isinstance(data, str | PathLike):
+        return read_dataset(Path(data).expanduser(), task, choices)
+    if "x" not in options or "y" not in options:
+        raise UserError("With an array of spectra, give its axis as x and its labels as y.")
+    frames = list(frames_of(_as_file(data, options["x"], reading)))
+    columns = {"y": np.asarray(options["y"])}
+    if "groups" in options:
+        columns["groups"] = np.asarray(options["groups"])
+    rows = rows_with_columns(
+        "The array", frames, columns, "y", "groups" if "groups" in columns else None
+    )
+    return build_dataset("The array", Rows(rows, [], target or "value"), task, choices)
+
+
+def _as_file(spectra: ArrayLike, x: ArrayLike, reading: ReadOptions) -> SpectraFile:
+    return SpectraFile(Path("The array"), "array", [scan_of_arrays(spectra, x, None, reading)])
+
+
+def _reading(options: InputOptions, kind: type) -> ReadOptions:
+    if unknown := sorted(options.keys() - kind.__annotations__.keys()):
+        raise TypeError(f"There is no option {unknown[0]!r}.")
+    get = options.get
+    return read_options(get("x_unit"), get("laser_nm"), get("calibration"), get("spectra_in"))

@@ -1,0 +1,1 @@
+"""Reading labelled spectra, in each of the forms that DATA may take."""

@@ -1,0 +1,58 @@
+"""A folder for each class, in which subfolders are batches."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from acquisition.errors import UserError
+from acquisition.formats.folder import _members as spectrum_files
+from acquisition.formats.grid import cell_text
+from acquisition.formats.units import natural_key
+from acquisition.recording import is_recording
+from ramanlive.learning.data.recordings import read_recordings
+from ramanlive.learning.data.rows import DataOptions, Row, Rows, check_size, rows_of_file
+
+_PROSE = ("readme", "notes", "note", "license", "licence")
+_MAX_DEPTH = 6
+
+
+def read_folder(path: Path, options: DataOptions) -> Rows:
+    classes = _subfolders(path)
+    if is_recording(path) or (classes and all(map(is_recording, classes))):
+        return read_recordings([path] if is_recording(path) else classes, options)
+    if not classes:
+        raise UserError(
+            f"{path} has no subfolders. Put each class's spectra in a folder named after it, or "
+            "name a CSV file with the columns file, label and batch."
+        )
+    rows: list[Row] = []
+    files, notices, n_values = [], [], 0
+    for folder in classes:
+        members = list(_members(folder, _MAX_DEPTH))
+        if not members:
+            notices.append(f"{folder} holds no spectra, so it is no class.")
+        for member in members:
+            parts = member.relative_to(folder).parts
+            # A recording is a session of its own, and so a batch.
+            batch = cell_text(parts[0]) if len(parts) > 1 or member.is_dir() else None
+            added = rows_of_file(member, options.read, cell_text(folder.name), batch)
+            n_values += sum(len(row.counts) for row in added)
+            check_size(member, n_values)
+            rows += added
+        files += members
+    return Rows(rows, files, notices=notices)
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    visible = (
+        each for each in folder.iterdir() if each.is_dir() and not each.name.startswith((".", "__"))
+    )
+    return sorted(visible, key=lambda each: natural_key(each.name))
+
+
+def _members(folder: Path, depth: int) -> Iterator[Path]:
+    if is_recording(folder):
+        yield folder
+        return
+    yield from (file for file in spectrum_files(folder) if file.stem.lower() not in _PROSE)
+    for subfolder in _subfolders(folder) if depth else []:
+        yield from _members(subfolder, depth - 1)

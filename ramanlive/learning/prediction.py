@@ -1,0 +1,75 @@
+"""A model applied to a file, block by block, exactly as it is in a live run."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from msgspec import structs
+
+from acquisition.arrays import Array
+from acquisition.errors import UserError
+from acquisition.formats.options import ReadOptions
+from acquisition.stored import SpectraFile
+from inference.models.intake import SAMPLE_KINDS, Intake
+from inference.models.model import Answers, Classes, Model
+from inference.screening import screen
+from ramanlive.learning.data.spectra import mean_spectrum
+
+Columns = dict[str, Array]
+
+
+def with_background(model: Model, path: Path | None, options: ReadOptions) -> Model:
+    """The model, subtracting the mean of this file in place of the background that it stores."""
+    if path is None:
+        return model
+    return structs.replace(model, background=mean_spectrum(path, options, model.axis))
+
+
+def predict_blocks(model: Model, file: SpectraFile) -> Iterator[Columns]:
+    """The same columns for each block. Every scan's axis is checked before the first is yielded."""
+    intakes = {}
+    for index, stored in enumerate(file.scans):
+        scan = stored.scan
+        if scan.kind in SAMPLE_KINDS and stored.n_frames:
+            try:
+                intakes[index] = Intake(model, scan.best_axis, scan.background is not None)
+            except UserError as error:
+                raise UserError(f"{file.path}: {error}") from None
+    if not intakes:
+        raise UserError(f"{file.path} holds no spectrum of a sample. Name another file.")
+    names = dict.fromkeys(name for i in intakes for name in file.scans[i].scan.coordinate_names)
+    starts = np.cumsum([0, *(stored.n_frames for stored in file.scans)])
+
+    for index, intake in intakes.items():
+        scan, frame = file.scans[index].scan, int(starts[index])
+        for frames in file.scans[index].blocks():
+            places = {name: np.full(len(frames), np.nan) for name in names}
+            if frames.coordinates is not None:
+                places |= dict(zip(scan.coordinate_names, frames.coordinates.T, strict=True))
+            answers = intake.answer(model, screen(frames, scan, frame))
+            yield {
+                "frame": frame + np.arange(len(frames)),
+                **_answer_columns(model, answers),
+                **places,
+                "scan": np.full(len(frames), index),
+                "name": np.full(len(frames), scan.name),
+                "version": np.full(len(frames), model.revision),
+                **_probability_columns(model, answers),
+            }
+            frame += len(frames)
+
+
+def _answer_columns(model: Model, answers: Answers) -> Columns:
+    outputs = answers.outputs
+    if isinstance(model.task, Classes):
+        best = np.array(model.task.names)[outputs.argmax(axis=1)]
+        confidence = outputs.max(axis=1).round(6)
+        return {"prediction": best, "unknown": answers.unknown, "confidence": confidence}
+    value = outputs[:, 0]
+    low, high = value - answers.half_width, value + answers.half_width
+    return {"prediction": value, "unknown": answers.unknown, "low": low, "high": high}
+
+
+def _probability_columns(model: Model, answers: Answers) -> Columns:
+    names = model.task.names if isinstance(model.task, Classes) else []
+    return {f"p({name})": answers.outputs[:, i].round(6) for i, name in enumerate(names)}
