@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from acquisition.executor import open_executor
-from inference.models.options import METHODS, NETWORKS, TrainOptions
+from inference.models.options import CLASSICAL, METHODS, NETWORKS, TrainOptions
 from ramanlive.learning.data.dataset import Dataset, read_dataset
 from ramanlive.learning.data.rows import DataOptions
 from ramanlive.learning.evaluation import Protocol, evaluate_dataset
@@ -52,7 +52,8 @@ def main():
         (name, method)
         for name, data in sets.items()
         for method in METHODS[data.task]
-        if arguments.models == "all" or method in arguments.models.split(",")
+        if (arguments.models == "all" or method in arguments.models.split(","))
+        and not ("dna" in name and method in NETWORKS + CLASSICAL)  # those are the spore paper's
     ]
     pairs.sort(key=lambda pair: (pair[1] != "auto", pair[1] in NETWORKS))
 

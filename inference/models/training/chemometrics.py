@@ -33,6 +33,8 @@ def fit_pca_lda(samples: Samples, options: TrainOptions) -> Fit:
 def _best_of(path: _Path, samples: Samples, options: TrainOptions) -> Fit:
     """Classes are told from normalised spectra. For a quantity, the intensity may matter too."""
     folds = split(samples, _N_FOLDS, options.seed)
+    # With nearly as many components as spectra, a fit is exact and means nothing.
+    n_most = min(max((len(samples) - max(map(len, folds))) // 2, 1), MAX_COMPONENTS)
     fits = {}
     for normalise in ("snv",) if samples.classes else ("snv", "none"):
         recipe = structs.replace(paper_recipe(samples), savgol_points=9, normalise=normalise)
@@ -42,6 +44,7 @@ def _best_of(path: _Path, samples: Samples, options: TrainOptions) -> Fit:
             rest = others(rows, len(samples))
             centre, coefficients, biases = _fit(path, features[rest], samples[rest])
             held_out[:, rows] = (features[rows] - centre) @ coefficients.mT + biases[:, None]
+        held_out = held_out[:n_most]
         losses = samples.loss(held_out)
         if samples.classes:
             losses = np.array([fit_classes(scores, samples, False)[1] for scores in held_out])
