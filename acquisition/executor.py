@@ -10,6 +10,7 @@ The function must be importable by name, and should read its own inputs.
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -135,6 +136,7 @@ class _LocalProcesses(ThreadPoolExecutor):
 def _start_worker(lifeline: Any) -> None:
     """Keep to one thread, and end when the parent lets go of the lifeline or is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr  # which leaves the parent's for its result
     for library in ("OMP", "OPENBLAS", "MKL"):  # for those that are not loaded yet
         os.environ[f"{library}_NUM_THREADS"] = "1"
     threadpool_limits(1)

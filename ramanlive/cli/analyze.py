@@ -1,6 +1,8 @@
 """`ramanlive analyze`."""
 
+import sys
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -71,10 +73,12 @@ def analyze(
     reading = ReadOptions(x_unit, laser_nm, calibration, spectra_in)
     choices = Choices(reading, settings, background, correlation, configurations, modes, maps)
     try:
-        with progress("Analysing", 1.0) as advance:
+        # What a user's step prints must not end up in the JSON.
+        with redirect_stdout(sys.stderr), progress("Analysing", 1.0) as advance:
             outcomes = analyse_files(
                 files, out, choices, jobs=jobs, scheduler=scheduler, report=report, advance=advance
             )
+            advance(1.0)  # the shares may add up to a hair less
     except KeyboardInterrupt:
         tell("Interrupted. The same command carries on from the scans that are done.")
         raise

@@ -1,8 +1,10 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import ramanlive
 from acquisition.axis import Axis
 from acquisition.items import Frames, Label, RunEnd, Scan
 from ramanlive.learning.demo import demo_analysis
@@ -20,7 +22,7 @@ from tests.batch.inputs import (
 )
 
 BAND = {"name": "ring", "centre_cm1": 1583}
-STEP = "def analyse(spectra, x):\n    return {'top': spectra.max(axis=1)}\n"
+STEP = "def analyse(spectra, x):\n    print('a block')\n    return {'top': spectra.max(axis=1)}\n"
 
 
 def test_the_tracks_lie_on_the_simulated_lines(analyze, tmp_path, out):
@@ -111,6 +113,17 @@ def test_the_columns_name_the_unit_of_the_axis(analyze, tmp_path, out):
     assert analyze(path)["n_tracks"]
     assert "cm1" not in "".join(csv_texts(out / "raw").values())
     assert table(out / "raw", "tracks")["position_px"].max() < len(AXIS)
+
+
+def test_a_calibration_moves_the_positions(analyze, tmp_path, out):
+    calibration = Path(__file__).parents[1] / "fixtures" / "v1" / "calibration.json"
+    known = json.loads(calibration.read_text())
+    x = np.array(known["raw_x"])
+    path = save_npz(tmp_path / "scan.npz", x=x, spectra=frames().counts[:, -len(x) :])
+    plain = ramanlive.analyze(path).tracks["position_cm1"].median()
+    analyze(path, "--calibration", calibration)
+    moved = table(out / "scan", "tracks")["position_cm1"].median()
+    assert plain - moved == pytest.approx(known["lines"][0]["error_before_cm1"], abs=0.5)
 
 
 def test_bad_files_are_reported_at_the_end_and_stop_nothing(analyze, tmp_path, out):

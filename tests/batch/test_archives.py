@@ -1,6 +1,7 @@
 """Resuming, and the same results from any executor."""
 
 import json
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
@@ -9,6 +10,8 @@ import psutil
 import pytest
 
 from acquisition.items import RunEnd, Scan
+from inference.tracking import tracker
+from inference.tracking.settings import TrackingSettings
 from tests.batch.inputs import AXIS, csv_texts, frames, record, save_nplab, save_npz
 from tests.support import free_port, wait_until
 
@@ -99,8 +102,14 @@ def test_a_change_of_settings_model_or_input_starts_afresh(analyze, night, tmp_p
 
     assert not is_resumed()
     assert is_resumed()
+    shipped = tracker.model_files(TrackingSettings())[0].parent
+    model = shutil.copytree(shipped, tmp_path / "model")
+    assert not is_resumed("--background", model)
+    assert is_resumed("--background", model)
+    with next(model.glob("*.json")).open("a") as description:
+        description.write("\n")
+    assert not is_resumed("--background", model)
     assert not is_resumed(*settings)
-    assert is_resumed(*settings)
     (tmp_path / "step.py").write_text("def analyse(spectra, x): return spectra.min(axis=1)")
     assert not is_resumed(*settings)
     before = csv_texts(out / "scan")

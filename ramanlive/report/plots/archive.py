@@ -88,7 +88,7 @@ def draw_matrix(figure: Figure, matrix: CorrelationMatrix, unit: XUnit) -> None:
     order = np.argsort(np.abs(sign[rows, columns]), kind="stable")  # the telling ones on top
     rows, columns = rows[order], columns[order]
     n_signed = matrix.counts[rows, columns, :2].sum(axis=1)
-    usual = np.clip(6000 / max(np.count_nonzero(n_signed), 1), 6, 36)
+    usual = np.clip(6000 / (1 + (n_signed > 0).sum()), 6, 36)
     weight = np.sqrt(n_signed / max(n_signed.mean(), 1)).clip(0.3, 2.5)
     dots = axes.scatter(
         centres[columns],
