@@ -16,6 +16,7 @@ from acquisition.axis import Axis
 # Only a series is a kinetic scan of one spot. "single" is one spectrum of one sample, and
 # "focus" holds the frames taken while peaking up on a particle.
 ScanKind = Literal["series", "map", "single", "dark", "background", "focus"]
+SAMPLE_KINDS: tuple[ScanKind, ...] = ("series", "map", "single")
 Metadata: TypeAlias = dict[str, str | int | float | bool | None]
 
 

@@ -1,4 +1,4 @@
-"""An append-only stream of entries in one SQLite file: one writer, and readers that never block it."""
+"""An append-only stream of entries in one SQLite file: one writer, which no reader blocks."""
 
 import bisect
 import os
@@ -110,7 +110,8 @@ class JournalReader(History[T]):
             "SELECT number + 1, scan + 1, frame + n_frames, kind = 'run_end' "
             "FROM entries ORDER BY number DESC LIMIT 1"
         )
-        return Extent(*rows[0][:3], ended=bool(rows[0][3])) if rows else Extent()
+        n_entries, n_scans, n_frames, has_ended = rows[0] if rows else (0, 0, 0, False)
+        return Extent(n_entries, n_scans, n_frames, bool(has_ended))
 
     def page(self, query: Query) -> Page:
         start, stop = self._bounds(query)
@@ -133,7 +134,10 @@ class JournalReader(History[T]):
         )
         messages, n_bytes = [], 0
         try:
-            with self._lock, closing(self._database.execute(sql, [start, end, *parameters])) as rows:
+            with (
+                self._lock,
+                closing(self._database.execute(sql, [start, end, *parameters])) as rows,
+            ):
                 for number, header, arrays, data in rows:
                     messages.append(Message(header, arrays, data or b""))
                     n_bytes += len(header) + len(arrays) + len(data or b"")

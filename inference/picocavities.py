@@ -4,17 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.arrays import Array
 from acquisition.axis import Axis
 from inference.block import Block
 from inference.configurations import labeller
 from inference.correlation import correlator
+from inference.half_precision import in_noise_units
 from inference.results import Results
 from inference.settings import AnalysisSettings
 from inference.tracking import tracker
-from inference.tracking.results import Tracking
-
-_FLOAT16_MAX = float(np.finfo(np.float16).max)
 
 
 def model_files(settings: AnalysisSettings) -> list[Path]:
@@ -30,6 +27,8 @@ class Picocavities:
         tracker.warm_up(settings.tracking)
         correlator.warm_up(settings.correlation)
         labeller.warm_up(settings.configurations)
+        if keep_residual:
+            in_noise_units(np.zeros((1, 1), np.float32), np.ones(1, np.float32))
         self._settings, self._keep_residual = settings, keep_residual
         self.signal_snr = 0.0
 
@@ -45,7 +44,9 @@ class Picocavities:
         return Results(
             block.time_s,
             block.flags,
-            residual_snr=_in_noise_units(tracking) if self._keep_residual else None,
+            residual_snr=in_noise_units(tracking.residual, tracking.noise)
+            if self._keep_residual
+            else None,
             noise=tracking.noise,
             peaks=tracking.peaks,
             events=tracking.events,
@@ -53,8 +54,3 @@ class Picocavities:
             event_spectra=self._labeller.process(block, tracking),
             notices=list(tracking.notices),
         )
-
-
-def _in_noise_units(tracking: Tracking) -> Array:
-    snr = tracking.residual / tracking.noise[:, None]
-    return np.asarray(snr.clip(-_FLOAT16_MAX, _FLOAT16_MAX, out=snr), np.float16)

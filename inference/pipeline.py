@@ -9,7 +9,7 @@ import numpy as np
 import structlog
 
 from acquisition.errors import UserError
-from acquisition.items import Frames, Label, Scan
+from acquisition.items import SAMPLE_KINDS, Frames, Label, Scan
 from inference.block import UNUSABLE, Block
 from inference.models.results import BandTrace, Classified, Regressed
 from inference.picocavities import Picocavities
@@ -28,7 +28,6 @@ T = TypeVar("T")
 StepT = TypeVar("StepT", bound="_Step")
 
 _TRACKING = "Tracking"
-_SAMPLE_KINDS = ("series", "map", "single")
 _log = structlog.get_logger()
 
 
@@ -95,7 +94,7 @@ class Pipeline:
     def start(self, scan: Scan, first_frame: int) -> None:
         self._scan, self._next_frame = scan, first_frame
         self._notices = list(self.load_failures)
-        self._failed = set() if scan.kind in _SAMPLE_KINDS else set(self._steps)
+        self._failed = set() if scan.kind in SAMPLE_KINDS else set(self._steps)
         self._is_tracking = scan.kind == "series" or (
             scan.kind == "map" and self._settings.tracking.maps
         )

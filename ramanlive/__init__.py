@@ -9,17 +9,37 @@ if TYPE_CHECKING:
     from ramanlive.api.analysis import Analysis, analyze
     from ramanlive.api.reading import Spectra, read
     from ramanlive.client import Connection, connect
+    from ramanlive.learning.api import Predictor, evaluate, load_model, train
+    from ramanlive.learning.evaluation import Evaluation
 
-__all__ = ["Analysis", "Connection", "Spectra", "UserError", "analyze", "connect", "read"]
+__all__ = [
+    "Analysis",
+    "Connection",
+    "Evaluation",
+    "Predictor",
+    "Spectra",
+    "UserError",
+    "analyze",
+    "connect",
+    "evaluate",
+    "load_model",
+    "read",
+    "train",
+]
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
     "Analysis": "ramanlive.api.analysis",
     "Connection": "ramanlive.client",
+    "Evaluation": "ramanlive.learning.evaluation",
+    "Predictor": "ramanlive.learning.api",
     "Spectra": "ramanlive.api.reading",
     "analyze": "ramanlive.api.analysis",
     "connect": "ramanlive.client",
+    "evaluate": "ramanlive.learning.api",
+    "load_model": "ramanlive.learning.api",
     "read": "ramanlive.api.reading",
+    "train": "ramanlive.learning.api",
 }
 
 

@@ -1,5 +1,6 @@
 """The receiving end of a feed."""
 
+import math
 import threading
 import time
 from pathlib import Path
@@ -151,8 +152,8 @@ class Subscription(Generic[T]):
         """
         deadline = time.monotonic() + timeout_s
         while True:
-            wait_s = min(deadline, self._fetch_at) - time.monotonic()
-            entries = self._listen() if self._live.poll(max(wait_s, 0) * 1000) else []
+            wait_ms = math.ceil(1000 * max(min(deadline, self._fetch_at) - time.monotonic(), 0))
+            entries = self._listen() if self._live.poll(wait_ms) else []
             if not entries and time.monotonic() >= self._fetch_at:
                 entries = self._fetch()
             if entries or time.monotonic() >= deadline:

@@ -54,7 +54,7 @@ class FeedServer:
         self._key_pair = key_pair(keys, "server") if keys else None
         self._context = zmq.Context()
         self._authenticator = ThreadAuthenticator(self._context) if keys else None
-        if self._authenticator:
+        if self._authenticator and keys:
             self._authenticator.start()
             self._authenticator.configure_curve(_DOMAIN, keys)
         try:

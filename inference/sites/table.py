@@ -39,9 +39,14 @@ class Site(msgspec.Struct, frozen=True):
         return np.asarray(powers(distance_angstrom) @ fit[0])
 
     @property
-    def deepest(self) -> int:
-        """The index of the distance of lowest energy."""
-        return int(np.argmin(self.energy_ev))
+    def well(self) -> int:
+        """The index of the first minimum of the energy, or of the last point if there is none."""
+        return int(np.argmax(np.diff(self.energy_ev, append=np.inf) > 0))
+
+    @property
+    def barrier_ev(self) -> float:
+        """What the metal must climb to leave that minimum."""
+        return round(max(self.energy_ev[self.well :]) - self.energy_ev[self.well], 4)
 
 
 class SiteTable(msgspec.Struct, frozen=True, kw_only=True):

@@ -48,7 +48,7 @@ def follow_modes(known: Geometry, order: Array, other: Geometry) -> Array:
 def tabulate(calculations: Calculations, cavity: Cavity) -> SiteTable:
     molecule, free = calculations.molecule, calculations.free
     directions = field_directions(free.positions_angstrom, cavity)
-    notices, sites, lowest_ev = list(calculations.notices), [], []
+    notices, sites, wells_ev = list(calculations.notices), [], []
     for atom, geometries in calculations.by_site.items():
         kept = [geometry for geometry in geometries if _is_at(geometry, atom, molecule)]
         if len(kept) < len(geometries):
@@ -59,10 +59,10 @@ def tabulate(calculations: Calculations, cavity: Cavity) -> SiteTable:
         if kept:
             kept.sort(key=lambda geometry: _distance_angstrom(geometry, atom))
             sites.append(_site(molecule, free, atom, kept, directions, cavity))
-            lowest_ev.append(min(geometry.energy_ev for geometry in kept))
+            wells_ev.append(kept[sites[-1].well].energy_ev)
 
     # Energies of all sites share one zero, since each has the same atoms.
-    bound = [ev for site, ev in zip(sites, lowest_ev, strict=True) if min(site.energy_ev) < -KT_EV]
+    bound = [ev for site, ev in zip(sites, wells_ev, strict=True) if site.barrier_ev > KT_EV]
     limit_ev = min(bound, default=-np.inf) + FAVOURABLE_WITHIN_EV
     has_tensors = free.polarizability_derivatives is not None
     return SiteTable(
@@ -83,7 +83,7 @@ def tabulate(calculations: Calculations, cavity: Cavity) -> SiteTable:
         intensity=intensities(free, directions, 1.0).round(3).tolist(),
         sites=[
             replace(site, favourable=ev in bound and ev <= limit_ev)
-            for site, ev in zip(sites, lowest_ev, strict=True)
+            for site, ev in zip(sites, wells_ev, strict=True)
         ],
         notices=notices,
     )
@@ -97,7 +97,8 @@ def _site(
     directions: Array,
     cavity: Cavity,
 ) -> Site:
-    shifts_cm1, strengths = [], []
+    shifts_cm1: list[Array] = []
+    strengths: list[Array] = []
     known, order = free, np.arange(len(free.shift_cm1))
     for geometry in reversed(geometries):  # from the furthest, which is most like the free one
         geometry = aligned(geometry, free)

@@ -192,19 +192,20 @@ def _finish(table: "SiteTable", out: Path, json: bool) -> None:
     table.save(out)
     for notice in table.notices:
         tell(notice)
-    rows = [
-        {
-            "site": site.name,
-            "favourable": site.favourable,
-            "lowest_at_angstrom": site.distance_angstrom[site.deepest],
-            "well_ev": site.energy_ev[site.deepest],
-        }
-        for site in table.sites
-    ]
     if json:
-        print_json({"table": out, "shift_cm1": table.shift_cm1, "sites": rows})
+        sites = [
+            {
+                "site": site.name,
+                "favourable": site.favourable,
+                "minimum_at_angstrom": site.distance_angstrom[site.well],
+                "barrier_ev": site.barrier_ev,
+            }
+            for site in table.sites
+        ]
+        print_json({"table": out, "shift_cm1": table.shift_cm1, "sites": sites})
         return
-    for row in rows:
-        line = "Site {site}: lowest at {lowest_at_angstrom:g} Å, {well_ev:.2f} eV".format(**row)
-        typer.echo(line + ", favourable" * bool(row["favourable"]))
+    for site in table.sites:
+        well = f"minimum at {site.distance_angstrom[site.well]:g} Å, {site.barrier_ev:.3f} eV deep"
+        found = well if site.barrier_ev else "no minimum"
+        typer.echo(f"Site {site.name}: {found}{', favourable' * site.favourable}")
     typer.echo(f"{len(table.shift_cm1)} modes. Table: {out}")

@@ -15,7 +15,7 @@ from acquisition.bus.protocol import Address
 from acquisition.bus.server import FeedServer
 from acquisition.commands import Finish
 from acquisition.errors import UserError
-from acquisition.items import Item, RunEnd
+from acquisition.items import Item, Note, RunEnd
 from acquisition.journal import JournalWriter, WriteError
 from acquisition.recording import RESULTS_FILE
 from inference.pipeline import Pipeline, model_files
@@ -115,6 +115,10 @@ def run(link: Link) -> None:
 
             last = results.last()
             last_source = -1 if last is None or last.source is None else last.source
+            if last and not isinstance(last.item, RunEnd):
+                write(
+                    Note("warning", "The analysis was restarted. No frame was lost."), last_source
+                )
             processor = Processor(_load_pipeline(settings, job.recording), write, last_source)
             gc.freeze()  # a full collection of all that was imported would delay a frame by 50 ms
             link.report(Report("ready"))

@@ -144,7 +144,7 @@ class Supervisor:
             self._give_orders()
 
     def _is_done(self) -> bool:
-        acquisition, processor = map(self._children.get, ("acquisition", "processor"))
+        acquisition, processor = self._children.get("acquisition"), self._children.get("processor")
         if acquisition is None:
             return bool(processor and processor.outcome) or self._n_interrupts > 0
         if acquisition.outcome is None:
@@ -154,7 +154,7 @@ class Supervisor:
         return not (awaits_analysis and is_serving and self._has_begun) or self._n_interrupts > 1
 
     def _give_orders(self) -> None:
-        acquisition, processor = map(self._children.get, ("acquisition", "processor"))
+        acquisition, processor = self._children.get("acquisition"), self._children.get("processor")
         monitor = self._children.get("monitor")
         if monitor and monitor.is_ready and self._on_monitor_ready:
             self._on_monitor_ready()

@@ -86,7 +86,9 @@ def draw_comparisons(
         arrows = np.array([[change_cm1[m] for m in pair] for pair in modes]).reshape(-1, 2)
         measured = np.array([each.measured_sign for each in score.comparisons])
         calculated = np.array([each.calculated_sign for each in score.comparisons])
-        axes.scatter(*places.T, s=130, c=_SIGNS.to_rgba(0.6 * measured), linewidths=0)
+        axes.scatter(
+            places[:, 0], places[:, 1], s=130, c=_SIGNS.to_rgba(0.6 * measured), linewidths=0
+        )
         arrows /= np.linalg.norm(arrows, axis=1, keepdims=True)
         colours = _SIGNS.to_rgba(calculated)
         axes.quiver(*places.T, *arrows.T, color=colours, pivot="middle", scale=14, width=0.005)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from ase.data import atomic_masses, chemical_symbols
-from cclib.parser import Gaussian
+from cclib.parser.gaussianparser import Gaussian
 from scipy.spatial.distance import pdist
 
 from acquisition.errors import UserError

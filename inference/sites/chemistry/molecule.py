@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import ase.io
@@ -53,7 +54,7 @@ def make_molecule(
         names = ()  # that column holds something else, such as charges
     return Molecule(
         symbols,
-        [(names and names[i]) or f"{symbol}{i + 1}" for i, symbol in enumerate(symbols)],
+        [name or f"{symbol}{i}" for i, (symbol, name) in enumerate(zip_longest(symbols, names), 1)],
         np.array(positions_angstrom, float),
         [(int(a), int(b)) for a, b in zip(*np.nonzero(is_bonded), strict=True)],
     )
@@ -79,8 +80,12 @@ def candidate_atoms(molecule: Molecule, names: Sequence[str] = ()) -> list[int]:
         atom
         for atom in sorted(set(kinds))
         if molecule.symbols[atom] != "H"
-        and all(molecule.symbols[a] in _NON_METALS for a in (atom, *molecule.neighbours(atom)))
+        and {atom, *molecule.neighbours(atom)}.isdisjoint(surface_atoms(molecule))
     ]
+
+
+def surface_atoms(molecule: Molecule) -> list[int]:
+    return [atom for atom, symbol in enumerate(molecule.symbols) if symbol not in _NON_METALS]
 
 
 def approach_direction(positions_angstrom: Array, atom: int) -> Array:

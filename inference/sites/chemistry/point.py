@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from ase import Atoms, units
 from ase.calculators.calculator import Calculator
-from ase.constraints import FixBondLength, FixInternals
+from ase.constraints import FixInternals
 from ase.optimize import BFGS
 
 from acquisition.arrays import Array
 from inference.sites.chemistry.engines import NO_FIELD, ConvergenceError, Engine, Method
+from inference.sites.chemistry.molecule import surface_atoms
 from inference.sites.geometry import Geometry, Molecule
 from inference.sites.spectra import atomic_tensors, raman_activity
 
@@ -35,15 +36,14 @@ class Point:
     hold_angles: bool = False
 
 
-class _AseCalculator(Calculator):  # type: ignore[misc]
-    implemented_properties: ClassVar[list[str]] = ["energy", "forces"]
-
+class _AseCalculator(Calculator):
     def __init__(self, engine: Engine) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.implemented_properties = ["energy", "forces"]
         self._engine = engine
 
-    def calculate(self, atoms: Atoms, *arguments: Any) -> None:
-        super().calculate(atoms, *arguments)
+    def calculate(self, atoms: Any = None, *arguments: Any, **options: Any) -> None:
+        super().calculate(atoms, *arguments, **options)  # type: ignore[no-untyped-call]
         energy, forces = self._engine.evaluate(atoms.positions, NO_FIELD)
         self.results = {"energy": energy, "forces": forces}
 
@@ -54,7 +54,7 @@ def compute(point: Point) -> Geometry:
     engine = point.method.start(symbols)
     atoms = Atoms(symbols, point.positions_angstrom, calculator=_AseCalculator(engine))
     if point.site is not None:
-        atoms.set_constraint(_hold_metal(point, point.site))
+        atoms.set_constraint(_hold_metals(point, point.site))
     with BFGS(atoms, logfile=None) as optimiser:
         try:
             has_converged = optimiser.run(_MAX_FORCE_EV_PER_ANGSTROM, _MAX_STEPS)
@@ -76,14 +76,31 @@ def compute(point: Point) -> Geometry:
     )
 
 
-def _hold_metal(point: Point, site: int) -> object:
-    """Held by distance alone, a receding metal slides over and binds to the next atom."""
-    molecule, metal = point.molecule, len(point.molecule.symbols)
-    neighbours = sorted(molecule.neighbours(site), key=lambda atom: molecule.symbols[atom] == "H")
-    if not point.hold_angles or len(neighbours) < 2:
-        return FixBondLength(site, metal)
-    angles = [[None, [metal, site, neighbour]] for neighbour in neighbours[:2]]
-    return FixInternals(bonds=[[None, [site, metal]]], angles_deg=angles)
+def _hold_metals(point: Point, site: int) -> FixInternals:
+    """Held by distance alone, a receding adatom slides over and binds to the next atom.
+
+    A metal atom of the molecule itself stands for the surface. Left free, it swings about its
+    anchor, which puts steps in every curve, and may reach round to bind the adatom.
+    """
+    molecule, adatom = point.molecule, len(point.molecule.symbols)
+
+    def beyond(atom: int, *behind: int) -> list[int]:
+        others = [other for other in molecule.neighbours(atom) if other not in behind]
+        return sorted(others, key=lambda other: molecule.symbols[other] == "H")
+
+    angles = [[adatom, site, neighbour] for neighbour in beyond(site)[:2] if point.hold_angles]
+    swings = [
+        [metal, anchor, second, third]
+        for metal in surface_atoms(molecule)
+        for anchor in beyond(metal)[:1]
+        for second in beyond(anchor, metal)[:1]
+        for third in beyond(second, anchor, metal)[:1]
+    ]
+    return FixInternals(
+        bonds=[[None, [site, adatom]]],
+        angles_deg=[[None, atoms] for atoms in angles if len(angles) == 2],
+        dihedrals_deg=[[None, atoms] for atoms in swings],
+    )
 
 
 def _modes(engine: Engine, positions_angstrom: Array, masses_u: Array) -> tuple[Array, Array]:

@@ -107,5 +107,5 @@ def _save(path: Path, geometry: Geometry) -> None:
 
 def _load(path: Path) -> Geometry:
     with np.load(path) as stored:
-        values = {field.name: stored.get(field.name) for field in fields(Geometry)}
-    return Geometry(**values | {"energy_ev": float(values["energy_ev"])})
+        geometry = Geometry(**{field.name: stored.get(field.name) for field in fields(Geometry)})
+    return replace(geometry, energy_ev=float(geometry.energy_ev))
