@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -91,7 +92,7 @@ def calibrate(
     if not ((steps > 0).all() or (steps < 0).all()):
         raise UserError("its lines cover too little of the axis. Use a standard with more lines.")
 
-    def errors_cm1(values: Array | None) -> list[float | None]:
+    def errors_cm1(values: Array | None) -> list[Any]:
         if values is None:
             return [None] * len(true)
         errors = 1e7 / true - 1e7 / values if fit_unit == "nm" else values - true

@@ -88,6 +88,6 @@ def _correction(found: Array, true: Array, degree: int, is_local: bool = False) 
         if is_local:  # kriging of what the trend leaves
             covariance = nearness(found) + _LOCAL_NOISE * np.eye(len(found))
             change = change + nearness(inside) @ np.linalg.solve(covariance, offsets - trend(found))
-        return x + change
+        return np.asarray(x + change)
 
     return curve

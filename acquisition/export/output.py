@@ -34,7 +34,8 @@ def claim_output(path: Path, source: Path, is_ours: Callable[[Path], bool]) -> N
         raise UserError(f"{path} is the input, which is never overwritten. Name another file.")
     if source.is_dir() and not is_recording(source) and source.resolve() == path.resolve().parent:
         raise UserError(f"{path} would be read as a spectrum of {source}. Write it elsewhere.")
-    if path.exists() and path.stat().st_size and not is_ours(path):
+    is_in_use = path.exists() and (path.stat().st_size or is_recording(path.parent))
+    if is_in_use and not is_ours(path):
         raise UserError(
             f"{path} exists, and this command did not write it. Name another file, or delete it."
         )

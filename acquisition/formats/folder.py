@@ -14,7 +14,7 @@ from acquisition.formats.blocks import block_slices, streamed_scan
 from acquisition.formats.limits import MAX_SCANS
 from acquisition.formats.options import ReadOptions
 from acquisition.formats.reader import open_file
-from acquisition.formats.units import natural_key
+from acquisition.formats.units import first_number, natural_key
 from acquisition.recording import is_recording, open_recording
 from acquisition.stored import SpectraFile, StoredScan
 
@@ -39,7 +39,7 @@ def read(path: Path, options: ReadOptions) -> SpectraFile:
     if is_recording(path):
         return open_recording(path)
     files, skipped = [], {}
-    for member in _members(path):
+    for member in spectrum_files(path):
         try:
             files.append(open_file(member, replace(options, calibration=None)))
         except UserError as error:
@@ -62,7 +62,8 @@ def read(path: Path, options: ReadOptions) -> SpectraFile:
     return SpectraFile(path, f"folder of {usual_format} files", scans, n_missing, notices)
 
 
-def _members(folder: Path) -> list[Path]:
+def spectrum_files(folder: Path) -> list[Path]:
+    """One file for each measurement in the folder, in the order of their numbers."""
     candidates = [
         member
         for member in folder.iterdir()
@@ -88,7 +89,7 @@ def _series(folder: Path, members: Sequence[StoredScan]) -> StoredScan:
 
     # A file's own date is no guide: copying changes it.
     started_s = np.array([member.scan.started_unix_s for member in members], float)
-    cycle_s = float(first.metadata.get("cycle_time_s", 0))
+    cycle_s = first_number(first.metadata.get("cycle_time_s"))
     time_s = None
     if (np.diff(started_s) > 0).all():
         time_s = started_s - started_s[0]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
@@ -16,7 +16,7 @@ import numpy as np
 from acquisition.arrays import Array
 from acquisition.axis import Axis, XUnit
 from acquisition.errors import UserError
-from acquisition.formats.blocks import block_slices, incomplete, native, streamed_scan
+from acquisition.formats.blocks import block_slices, incomplete, native, raw_blocks, streamed_scan
 from acquisition.formats.contents import ScanArrays, parse_contents
 from acquisition.formats.limits import MAX_SCANS, check_shape
 from acquisition.formats.options import ReadOptions
@@ -114,7 +114,7 @@ def _nplab_scan(path: Path, file: h5py.File, name: str, options: ReadOptions) ->
         scan = replace(scan, kind="map", coordinate_names=("row",))
         rows = (np.arange(n_frames, dtype=float) % n_rows)[:, None]
     time_s = np.arange(n_frames) // (1 if rows is None else n_rows) * cycle_s if cycle_s else None
-    return streamed_scan(scan, n_frames, partial(_blocks, path, name, len(axis)), time_s, rows)
+    return streamed_scan(scan, n_frames, _block_source(path, dataset, len(axis)), time_s, rows)
 
 
 def _attributes(node: h5py.HLObject) -> dict[str, Any]:
@@ -132,8 +132,9 @@ def _attributes(node: h5py.HLObject) -> dict[str, Any]:
 
 
 def _positive(metadata: Metadata, key: str) -> float | None:
-    with suppress(KeyError, ValueError):
-        return float(metadata[key]) if 0 < float(metadata[key]) < math.inf else None
+    with suppress(ValueError):
+        value = float(str(metadata.get(key)))
+        return value if 0 < value < math.inf else None
     return None
 
 
@@ -143,8 +144,8 @@ def _axis(attributes: dict[str, Any], shape: tuple[int, ...], options: ReadOptio
     for key in _AXIS_ATTRIBUTES:
         values = np.ravel(attributes.get(key, []))
         fits = values.dtype.kind in "iuf" and len(values) in lengths and np.isfinite(values).all()
-        if fits and np.ptp(values) > 0:  # a spectrograph that has no calibration gives zeros
-            x = values.astype(float)
+        if fits:  # a spectrograph that has no calibration gives zeros
+            x = values.astype(float) if np.ptp(values) else np.arange(len(values), dtype=float)
             candidates.append(Axis(x, _unit(key, x, options)))
     return min(candidates, key=lambda axis: axis.unit == "pixel", default=None)
 
@@ -159,6 +160,17 @@ def _unit(key: str, x: Array, options: ReadOptions) -> XUnit:
         return options.x_unit
     is_nm = key == "wavelengths" and x.min() > 200 and x.max() < min(1200, 2.5 * x.min())
     return "nm" if is_nm else evident_unit(x)
+
+
+def _block_source(
+    path: Path, dataset: h5py.Dataset, n_points: int
+) -> Callable[[], Iterator[Array]]:
+    """Most data sets lie in the file as they are, and are read without opening it as HDF5."""
+    offset, n_frames = dataset.id.get_offset(), dataset.size // n_points
+    is_plain = dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
+    if offset is not None and is_plain and dataset.shape[-1] == n_points:
+        return partial(raw_blocks, path, offset, dataset.dtype, n_frames, n_points)
+    return partial(_blocks, path, dataset.name, n_points)
 
 
 def _blocks(path: Path, name: str, n_points: int) -> Iterator[Array]:
@@ -184,7 +196,7 @@ def _exported(path: Path, file: h5py.File) -> SpectraFile:
         check_shape(path, *group["spectra"].shape)
         optional = (group[name][()] if name in group else None for name in ScanArrays._fields[1:])
         scan = facts.scan(ScanArrays(group["x"][()], *optional))
-        blocks = partial(_blocks, path, group["spectra"].name, len(scan.axis))
+        blocks = _block_source(path, group["spectra"], len(scan.axis))
         coordinates = group["coordinates"][()] if "coordinates" in group else None
         scans.append(streamed_scan(scan, facts.n_frames, blocks, group["time_s"][()], coordinates))
     return SpectraFile(path, "ramanlive NeXus", scans, contents.n_missing)

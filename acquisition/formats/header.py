@@ -8,8 +8,8 @@ from acquisition.axis import Axis, XUnit
 from acquisition.formats.units import first_number, laser_or_none, snake_name
 from acquisition.items import Metadata, Scan
 
-_LASER_KEYS = ("laser_nm", "laser_wavelength", "laser_wavelength_nm", "laser")
-_LASER_KEYS += ("excitation_wavelength", "excitation_wavelength_nm", "excitation_nm")
+_LASER_KEYS = ["laser_nm", "laser_wavelength", "laser_wavelength_nm", "laser"]
+_LASER_KEYS += ["excitation_wavelength", "excitation_wavelength_nm", "excitation_nm"]
 _SECONDS_BY_EXPOSURE_KEY = {
     "acq_time_s": 1.0,  # LabSpec 6
     "exposition": 1.0,  # LabSpec 5
@@ -20,8 +20,8 @@ _SECONDS_BY_EXPOSURE_KEY = {
 }
 _START_KEYS = ("acquired", "date_and_time", "acquisition_date_time", "date")
 # Dates with slashes are left out: nothing says whether the day or the month comes first.
-_START_FORMATS = ("%d.%m.%Y %H:%M:%S", "%Y-%m-%d %H:%M:%S", "%a %b %d %H:%M:%S %Y")
-_START_FORMATS += ("%a %b %d %H:%M:%S.%f %Y",)
+_START_FORMATS = ["%d.%m.%Y %H:%M:%S", "%Y-%m-%d %H:%M:%S"]
+_START_FORMATS += ["%a %b %d %H:%M:%S %Y", "%a %b %d %H:%M:%S.%f %Y"]
 
 
 def described_scan(name: str, x: Array, unit: XUnit, settings: Metadata) -> Scan:

@@ -15,3 +15,4 @@ class ReadOptions:
     laser_nm: float | None = None  # replaces the file's, which is often nominal
     calibration: Path | None = None  # written by `ramanlive calibrate`
     spectra_in: Layout | None = None  # for a table that could be read either way
+    keeps_nm: bool = False  # otherwise `laser_nm` turns an axis in nm into Raman shift

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from acquisition.items import Scan
 from acquisition.stored import SpectraFile
 
 __all__ = ["ReadOptions", "open_file"]
+
+_Reader: TypeAlias = Callable[[Path, ReadOptions], SpectraFile]
 
 # Modules are named, not imported, so that `info` loads only the reader that it needs.
 _READERS = {
@@ -69,12 +72,10 @@ def open_file(path: Path, options: ReadOptions | None = None) -> SpectraFile:
     return replace(spectra, scans=scans)
 
 
-def _reader(path: Path) -> Callable[[Path, ReadOptions], SpectraFile]:
+def _reader(path: Path) -> _Reader:
     name = "folder.read" if path.is_dir() else _reader_name(path)
     module, _, function = name.rpartition(".")
-    reader: Callable[[Path, ReadOptions], SpectraFile]
-    reader = getattr(import_module(f"acquisition.formats.{module}"), function)
-    return reader
+    return cast(_Reader, getattr(import_module(f"acquisition.formats.{module}"), function))
 
 
 def _reader_name(path: Path) -> str:
@@ -122,4 +123,7 @@ def _with_options(
             raise UserError(f"{path}: {error}") from None
     elif calibrated and calibrated.laser_nm is None:
         calibrated = replace(calibrated, laser_nm=options.laser_nm)
+    best = calibrated or axis
+    if options.laser_nm and best.unit == "nm" and best.values.min() > 0 and not options.keeps_nm:
+        calibrated = best.as_shift()
     return replace(scan, axis=axis, calibrated_axis=calibrated)

@@ -18,7 +18,7 @@ _UNIT_PATTERNS: list[tuple[re.Pattern[str], XUnit]] = [
 ]
 _SECONDS = {"us": 1e-6, "ms": 1e-3, "min": 60.0, "mins": 60.0, "minutes": 60.0}
 _SECONDS |= {"h": 3600.0, "hours": 3600.0}
-_NUMBER = re.compile(r"\d+([.,]\d+)?")
+_NUMBER = re.compile(r"\d+([.,]\d+)?([eE][-+]\d\d?)?")
 _SENSOR_WIDTHS = {256, 512, 1024, 1044, 1340, 1600, 2000, 2048, 2068, 3648, 4096}
 
 

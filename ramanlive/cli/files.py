@@ -36,7 +36,8 @@ def info(
     from acquisition.formats.reader import open_file
     from acquisition.formats.summary import summarise
 
-    summary = summarise(open_file(file, ReadOptions(x_unit, laser_nm, calibration, spectra_in)))
+    options = ReadOptions(x_unit, laser_nm, calibration, spectra_in, keeps_nm=True)
+    summary = summarise(open_file(file, options))
     if as_json:
         print_json(summary)
     else:
@@ -72,9 +73,8 @@ def export(
 
         written += export_results(file, results)
     if out is not None:
-        written += _export_spectra(
-            file, out, ReadOptions(x_unit, laser_nm, calibration, spectra_in)
-        )
+        options = ReadOptions(x_unit, laser_nm, calibration, spectra_in, keeps_nm=True)
+        written += _export_spectra(file, out, options)
     if as_json:
         print_json({"files": written})
     else:

@@ -129,6 +129,12 @@ def test_table_that_reads_either_way_names_the_option(read):
     assert np.array_equal(whole(read(text, spectra_in="rows")).counts, COUNTS.T)
 
 
+def test_rising_series_without_titles_is_not_read_sideways(read):
+    rising = np.add.outer(50 * np.arange(10), 1000 + 10 * np.arange(len(X)))
+    assert np.array_equal(whole(read(table([X, *rising]))).counts, rising)
+    assert np.array_equal(whole(read(table(np.array([X, *rising]).T))).counts, rising)
+
+
 def test_table_without_an_axis_is_numbered_only_on_request(read):
     with pytest.raises(UserError, match="no x axis"):
         read(table(COUNTS.T))
@@ -160,8 +166,8 @@ def test_missing_unit_and_laser_name_their_options(read):
         read(table(COLUMNS)).scans[0].scan.axis.as_shift()
     with pytest.raises(UserError, match="--laser-nm"):
         read(table(COLUMNS), x_unit="nm").scans[0].scan.axis.as_shift()
-    axis = read(table(COLUMNS), x_unit="nm", laser_nm=400.25).scans[0].scan.axis
-    assert axis.as_shift().values[0] == pytest.approx(0)
+    scan = read(table(COLUMNS), x_unit="nm", laser_nm=400.25).scans[0].scan
+    assert (scan.axis.unit, scan.best_axis.unit, scan.best_axis.values[0]) == ("nm", "cm-1", 0)
 
 
 @pytest.mark.parametrize("row", [0, 7, 19])
@@ -234,6 +240,8 @@ def test_numbers_as_people_write_them(cell, marks, value):
 def test_comma_that_could_mean_either_is_not_guessed(read):
     with pytest.raises(UserError, match="decimals or thousands"):
         read("100\t1,234\n101\t2,345\n102\t999\n")
+    with pytest.raises(UserError, match="decimals and its columns"):
+        read(table(zip(X, COUNTS[0], strict=True)).replace(".", ","))
 
 
 @given(text=st.text(st.characters(exclude_characters="\r\ufeff", codec="utf-8"), max_size=30))

@@ -178,6 +178,9 @@ def test_nplab_particles_are_scans_in_numerical_order(path):
         run = file["ParticleScannerScan_0"]
         run["Tiles/tile_0"] = np.zeros((20, 20, 3))
         run.create_group("Particle_3")
+        del run["Particle_10/kinetic_SERS"]
+        packed = run.create_dataset("Particle_10/kinetic_SERS", data=COUNTS + 10, compression=1)
+        packed.attrs.update(run["Particle_1/kinetic_SERS"].attrs)
         run["Particle_1/loop"], run["Particle_2/link"] = run, h5py.SoftLink("/nowhere")
         run["Particle_4/kinetic_SERS"] = np.zeros((0, 20))
         run.create_dataset("Particle_1/z_scan", data=COUNTS).attrs["wavelengths"] = X
@@ -203,9 +206,8 @@ def test_nplab_particles_are_scans_in_numerical_order(path):
 def test_nplab_axis_is_not_taken_on_trust(path, key, x, unit, stored):
     with h5py.File(path, "w") as file:
         file.create_dataset("AndorData/Andor_data", data=stored).attrs[key] = x
-    if x.any() or stored.shape[-1] == len(x):
-        assert axis_of(open_file(path)).unit == unit
-        assert np.array_equal(whole(open_file(path)).counts, COUNTS)
+    assert axis_of(open_file(path)).unit == unit
+    assert np.array_equal(whole(open_file(path)).counts, COUNTS)
 
 
 def test_half_written_hdf5_is_refused(path):

@@ -44,9 +44,8 @@ def split_off_bulk(grid: Grid) -> Bulk:
     stop = len(text)
     while width(line := text[text.rfind("\n", 0, stop) + 1 : stop]) != n_columns:
         stop -= len(line) + 1
-    ending = usual[len(usual.rstrip(separator + " \t")) :]
     try:
-        values = _values(grid, start, stop, n_columns, ending)
+        values = _values(grid, start, stop, n_columns, usual.endswith(separator))
     except ValueError:
         return nothing
     first_below = text.count("\n", 0, start) + len(values) + 1
@@ -61,27 +60,28 @@ def _lines_from(text: str, start: int) -> Iterator[tuple[int, str]]:
         start += len(line) + 1
 
 
-def _values(grid: Grid, start: int, stop: int, n_columns: int, ending: str) -> Array:
+def _values(grid: Grid, start: int, stop: int, n_columns: int, has_ending: bool) -> Array:
     separator, parser, parts = grid.separator.encode(), simdjson.Parser(), []
     has_commas = grid.decimal_marks.startswith(",") and separator != b","
     as_json = bytes.maketrans(b"\n" + separator + b"," * has_commas, b",," + b"." * has_commas)
-    skeleton = separator * (n_columns - 1) + b"\n"
+    # Solis ends each row with a separator, which then does the line end's job.
+    dropped = b"\n" * has_ending
+    skeleton = separator * (n_columns - 1 + has_ending) + b"\n"
     while start < stop:
         end = grid.text.find("\n", start + _CHUNK_CHARACTERS, stop)
         chunk = (grid.text[start : end if end > 0 else stop] + "\n").encode("ascii")
         start += len(chunk)
         if grid.decimal_marks == "," and b"." in chunk:
             raise ValueError("points that mark thousands")
-        if ending:
-            chunk = chunk.replace(f"{ending}\n".encode(), b"\n")
         rest = chunk.translate(None, _NUMBER_CHARACTERS + b"," * has_commas)
         try:
-            if rest != skeleton * (len(rest) // n_columns):
+            if rest != skeleton * (len(rest) // len(skeleton)):
                 raise ValueError("not as regular as JSON")
-            parts.append(json_numbers(chunk.translate(as_json)[:-1], parser))
+            parts.append(json_numbers(chunk.translate(as_json, dropped)[:-1], parser))
         except ValueError:  # such as columns aligned by spaces, or .5 for 0.5
-            lines = (chunk.replace(b",", b".") if has_commas else chunk).decode().splitlines()
-            if not all(line.strip() for line in lines):  # which would put line numbers out
+            text = (chunk.replace(b",", b".") if has_commas else chunk).decode()
+            lines = [line.rstrip(grid.separator + " \t") for line in text[:-1].split("\n")]
+            if not all(map(str.strip, lines)):  # which would put line numbers out
                 raise
             delimiter = None if grid.separator == " " else grid.separator
             table = np.loadtxt(lines, delimiter=delimiter, comments=None)

@@ -18,6 +18,7 @@ from acquisition.formats.tables.titles import (
     column_names,
     finite,
     is_ordered,
+    period,
     x_column,
     x_in_names,
     x_rank,
@@ -31,6 +32,11 @@ def find_spectra(body: Body, layout: Layout | None, is_labspec: bool) -> list[Sp
         return spectrum_to_a_column(body, names)
     if stacked := point_to_a_row(body, names):
         return [stacked]
+    if not layout and _has_split_decimals(body, names):
+        raise UserError(
+            f"{body.grid.path}: commas may mark both its decimals and its columns. Save it with "
+            "semicolons, or give --spectra-in columns if its numbers are all whole."
+        )
     if (layout or _layout(body, names, is_labspec)) == "rows":
         return [spectrum_to_a_row(body, names)]
     return spectrum_to_a_column(body, names)
@@ -55,7 +61,13 @@ def _layout(body: Body, names: list[str], is_labspec: bool) -> Layout:
     if not row_fits or is_titled:
         return "columns"
     if not has_corner:
-        return "columns" if len(values) >= min(len(top), NO_ACCIDENT) else "rows"
+        if top[0] == 0 or min(len(values), len(top)) < NO_ACCIDENT:
+            return "columns" if len(values) >= min(len(top), NO_ACCIDENT) else "rows"
+        # The corner belongs to x, so the other line of values begins with a jump.
+        down, across = _starts_with_jump(finite(values[:, at_x])), _starts_with_jump(top)
+        if down == across:
+            raise _either_way(body)
+        return "rows" if down else "columns"
 
     # The first row and the first column both rise or fall: one is x, the other times or frames.
     if is_labspec or np.isfinite(values[0, at_x]) or np.isnan(values[0, 1]):
@@ -68,10 +80,28 @@ def _layout(body: Body, names: list[str], is_labspec: bool) -> Layout:
         return "rows"
     if not corner and body.grid.separator == "\t":  # LabSpec's export without its header
         return "rows"
-    raise UserError(
+    raise _either_way(body)
+
+
+def _either_way(body: Body) -> UserError:
+    return UserError(
         f"{body.grid.path}: both the first row and the first column could be the x axis. Give "
         "--spectra-in rows or --spectra-in columns."
     )
+
+
+def _starts_with_jump(values: Array) -> bool:
+    steps = np.abs(np.diff(values))
+    return len(steps) > 1 and bool(steps[0] > 5 * np.median(steps[1:]))
+
+
+def _has_split_decimals(body: Body, names: list[str]) -> bool:
+    """Whether `150,3,1234,5` may be two numbers: a true axis of whole numbers has even steps."""
+    if body.grid.separator != "," or len(names) not in (3, 4) or names[-1] or body.words:
+        return False
+    x = body.values[:, 0]
+    is_whole = not (finite(body.values) % 1).any()
+    return is_whole and len(set(np.diff(x[: period(x)]))) > 1 and period(x) == len(x)
 
 
 def _looks_spectral(x: Array) -> bool:

@@ -19,7 +19,7 @@ from acquisition.formats.tables.titles import (
     x_in_names,
     x_rank,
 )
-from acquisition.formats.units import is_counter, seconds_per_unit
+from acquisition.formats.units import first_number, is_counter, seconds_per_unit
 
 # Tables that hold the steps of their own processing, as B&W Tek's and Wasatch's do.
 _RESULT_COLUMNS = ("darksubtracted", "processed", "rawdata")
@@ -130,8 +130,9 @@ def spectrum_to_a_column(body: Body, names: list[str]) -> list[Spectra]:
         return [Spectra(np.arange(len(values), dtype=float), values[:, filled].T, "pixel")]
 
     def is_same_x(index: int) -> bool:
-        is_alike = index > at_x and values[-1, index] == values[-1, at_x]
-        return index == at_x or (is_alike and np.array_equal(values[:, index], values[:, at_x], True))
+        if index <= at_x or values[-1, index] != values[-1, at_x]:
+            return index == at_x
+        return np.array_equal(values[:, index], values[:, at_x], equal_nan=True)
 
     # Where x is repeated beside each spectrum, as Origin writes it, each x opens a group.
     title = names[at_x] if x_rank(names[at_x]) else None
@@ -168,7 +169,9 @@ def _column_group(body: Body, label: str, at_x: int, spectral: list[int]) -> Spe
     n_without_x = 0
     for row in np.flatnonzero(np.isnan(x)).tolist():
         word = body.word(row, at_x)
-        if first < row < stop or (re.search(r"\d\d", word) and not x_rank(word)):
+        # A title may hold a number too, but not the one that x would have had there.
+        miss = abs((first_number(word) or np.inf) - abs(x[min(max(row, first), stop - 1)]))
+        if first < row < stop or miss <= np.ptp(x[known]) * min(1, 20 / len(known)):
             raise body.error(row, f"the x value {word[:40]!r} is not a number")
         is_heading = row < first and len(spectral) > 2 and is_ordered(values[row, spectral])
         n_without_x += not is_heading and bool(np.isfinite(values[row, spectral]).any())
@@ -179,7 +182,7 @@ def _column_group(body: Body, label: str, at_x: int, spectral: list[int]) -> Spe
     if (stop - first) % n_points:
         raise body.error(-1, "the last frame is cut short")
     # An image series stacks its frames, each with a column for every sensor row.
-    frames = values[first:stop, spectral].reshape(-1, n_points, len(spectral))
+    frames = values[first:stop].T[spectral].reshape(len(spectral), -1, n_points).swapaxes(0, 1)
     columns = {
         body.word(row, at_x): np.tile(values[row, spectral], len(frames))
         for row in range(min(first, 3))
@@ -187,7 +190,7 @@ def _column_group(body: Body, label: str, at_x: int, spectral: list[int]) -> Spe
     }
     if len(frames) > 1 and len(spectral) > 1:
         columns["row"] = np.tile(np.arange(len(spectral), dtype=float), len(frames))
-    counts = frames.transpose(0, 2, 1).reshape(-1, n_points)
+    counts = frames.reshape(-1, n_points)
     return Spectra(x[first : first + n_points], counts, label, columns, n_without_x=n_without_x)
 
 

@@ -31,7 +31,7 @@ from acquisition.items import Metadata, Scan, ScanKind
 from acquisition.stored import SpectraFile, StoredScan
 
 _SETTING = re.compile(r'[#"\s]*([^\d\s][^:=;,\t]{0,80}?)"?\s*[:=;,\t][\s;,"]*(.*?)[\s;,"]*')
-_UNIT_KEYS = ("axisunit_1", "xaxisunit", "x_unit", "x_units", "xunits")
+_UNIT_KEYS = ("axisunit_1", "xaxisunit", "xaxis_mode", "x_unit", "x_units", "xunits")
 _MAX_SETTINGS = 300
 _KINDS: tuple[ScanKind, ...] = ("series", "map", "single", "dark", "background", "focus")
 
@@ -50,7 +50,8 @@ def read(path: Path, options: ReadOptions) -> SpectraFile:
     if cycle_s := first_number(settings.get("Kinetic Cycle Time (secs)")):
         settings["cycle_time_s"] = cycle_s
 
-    scans, notices, n_missing = [], [], 0
+    notices: list[str] = []
+    scans, n_missing = [], 0
     for spectra in found:
         check_shape(path, *spectra.counts.shape)
         scan = described_scan(path.stem, spectra.x, _unit(spectra, settings, options), settings)

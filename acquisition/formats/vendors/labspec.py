@@ -103,7 +103,8 @@ class _BinaryTree:
             content = inline
             if code & _FOLLOWS:
                 # Records that pointed to the same memory share one copy of its content.
-                if inline not in self._contents and not code & _SHARED:
+                is_repeat = kind != _FLOATS and any(inline[:4]) and inline in self._contents
+                if not is_repeat and not code & _SHARED:
                     self._contents[inline] = self._take(size * _ITEM_BYTES[kind])
                 content = self._contents.get(inline, b"")
             if kind in (_TEXT, _WIDE_TEXT):

@@ -149,7 +149,8 @@ def _own_axis_scans(
     path: Path, data: bytes, header: _Header, settings: Metadata
 ) -> list[StoredScan]:
     check_shape(path, header.n_spectra, 1)
-    scans, position = [], 512
+    scans: list[StoredScan] = []
+    position = 512
     for _ in range(header.n_spectra):
         n_points = int.from_bytes(
             data[position + 16 : position + 20], "little" if header.order == "<" else "big"

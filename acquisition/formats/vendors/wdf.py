@@ -21,6 +21,7 @@ _HEADER = struct.Struct("<16xQ36xIQQIII4x24s4H8xQ12xf48x32s160s112x")
 _BLOCK = struct.Struct("<4s4xQ")
 _ORIGIN = struct.Struct("<II16s")
 _MAX_BLOCKS = 10_000
+_SETTINGS_TAIL_BYTES = 20_000  # the scan's settings come last, after WiRE's scripts
 _SEPARATE_AXES = 0b1001
 _X_UNITS: dict[int, XUnit] = {1: "cm-1", 2: "nm", 3: "nm", 16: "pixel"}
 _OTHER_X_UNITS = {4: "eV", 5: "µm"}
@@ -162,13 +163,14 @@ def _exposure_s(stream: BinaryIO, block: _Span | None) -> float | None:
     """Picked out of the property set, which takes longer to parse than a map takes to read."""
     if block is None:
         return None
-    stream.seek(block.start)
-    properties = stream.read(min(block.size, 4_000_000))
-    name_at = properties.find(b"\x0d\0\0\0Exposure Time")
+    size = min(block.size, _SETTINGS_TAIL_BYTES)
+    stream.seek(block.start + block.size - size)
+    properties = stream.read(size)
+    name_at = properties.rfind(b"\x0d\0\0\0Exposure Time")
     if name_at < 0:
         return None
     # A set lists its values by key, and then the name of each key.
-    nearby = properties[max(name_at - 20_000, 0) : name_at]
+    nearby = properties[:name_at]
     values = nearby.split(b"i\0" + nearby[-2:])[1:]
     return (int.from_bytes(values[0][:4], "little") / 1000 or None) if len(values) == 1 else None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from acquisition.errors import UserError
-from acquisition.formats.folder import _members as spectrum_files
+from acquisition.formats.folder import spectrum_files
 from acquisition.formats.grid import cell_text
 from acquisition.formats.units import natural_key
 from acquisition.recording import is_recording
