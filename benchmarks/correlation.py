@@ -182,7 +182,7 @@ def report_speed(scans):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scans", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=7_000_000)
+    parser.add_argument("--seed", type=int, default=8_000_000)
     options = parser.parse_args()
     correlator.warm_up(CorrelationSettings())
     labeller.warm_up(ConfigurationSettings())

@@ -36,7 +36,7 @@ def correlation(
         bool, typer.Option("--synthetic", help="Pretrain from nothing, on synthetic pairs alone.")
     ] = False,
     steps: Annotated[
-        int | None, typer.Option(min=1, help="Training steps. Default: 150; 10,000 to pretrain.")
+        int | None, typer.Option(min=1, help="Training steps. Default: 150; 8,000 to pretrain.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="Of the random numbers.")] = 0,
     jobs: JobsOption = None,

@@ -11,10 +11,10 @@ from inference.correlation.examples import Example, n_labelled
 from inference.correlation.network import Card
 from ramanlive.pairs.synthetic import drawn_examples, tracked_examples
 
-STEPS = 10_000
+STEPS = 8000
 # A task makes this many examples of each kind, in a few seconds.
 N_DRAWN, N_TRACKED = 300, 50
-STEPS_PER_TASK = 60
+STEPS_PER_TASK = 130
 MAX_TASKS = 200
 
 
@@ -28,7 +28,7 @@ def pretrain(
     from inference.correlation.siamese import SiameseNetwork
 
     tasks = [(seed, task) for task in range(min(-(-n_steps // STEPS_PER_TASK), MAX_TASKS))]
-    task_steps = STEPS_PER_TASK // 3  # about what one takes, for the progress bar
+    task_steps = STEPS_PER_TASK // 2  # about what one takes, for the progress bar
     advance(0, n_steps + len(tasks) * task_steps)
     made = {}
     with open_executor(jobs) as executor:
@@ -41,7 +41,7 @@ def pretrain(
 
     torch.manual_seed(seed)
     network = SiameseNetwork()
-    schedule = training.Schedule(n_steps, learning_rate=6e-3, batch_windows=1024)
+    schedule = training.Schedule(n_steps, learning_rate=6e-3, batch_windows=256)
     training.fit(network, examples, schedule, np.random.default_rng(seed), advance)
     card = Card(
         trained_on="synthetic tracks and simulated scans",
