@@ -80,7 +80,8 @@ def _correction(found: Array, true: Array, degree: int, is_local: bool = False) 
     slope = (trend(found.max()) - trend(found.min())) / span if degree else 0.0
 
     def nearness(x: Array) -> Array:
-        return np.exp(-np.abs(np.subtract.outer(x, found)) / (_LOCAL_REACH * span))
+        distance = np.abs(np.subtract.outer(x, found))
+        return np.asarray(np.exp(-distance / (_LOCAL_REACH * span)))
 
     def curve(x: Array) -> Array:
         inside = np.clip(x, found.min(), found.max())
@@ -88,6 +89,6 @@ def _correction(found: Array, true: Array, degree: int, is_local: bool = False) 
         if is_local:  # kriging of what the trend leaves
             covariance = nearness(found) + _LOCAL_NOISE * np.eye(len(found))
             change = change + nearness(inside) @ np.linalg.solve(covariance, offsets - trend(found))
-        return np.asarray(x + change)
+        return x + change
 
     return curve
