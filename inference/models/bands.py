@@ -12,6 +12,7 @@ from inference.preprocessing.resample import span
 from inference.preprocessing.rows import project
 
 _FLANK_SHARE = 0.15  # of the band's points, at each end, through which the baseline is drawn
+_AREA_UNIT = "counts \N{MULTIPLICATION SIGN} cm⁻¹"
 _MIN_POINTS = 5
 _DESPIKE_MARGIN = 24  # points on each side, from which the noise is judged
 
@@ -55,4 +56,4 @@ class LiveBand:
             alert |= value > settings.alert_above
         if settings.alert_below is not None:
             alert |= value < settings.alert_below
-        return BandTrace(settings.name, value, alert)
+        return BandTrace(settings.name, value, alert, _AREA_UNIT if is_area else "counts")

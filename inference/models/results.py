@@ -31,3 +31,4 @@ class BandTrace:
     band: str
     value: Array  # float32; NaN for an unusable frame
     alert: Array  # bool: beyond the band's threshold
+    unit: str = "counts"

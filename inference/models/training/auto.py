@@ -30,6 +30,7 @@ MAX_MEMBERS, MAX_OF_A_FAMILY = 8, 2
 MAX_LOSS_RATIO = 1.5  # of a member to the best
 # A view that is not normalised goes wrong when the laser drifts, so it must be clearly better.
 INTENSITY_HANDICAP = 1.1
+DOUBT = 0.5
 
 _MAX_POINTS = 1200
 _BINNING_AND_BLUR = {"light": (1, 1.5), "medium": (2, 2.0), "heavy": (4, 2.0)}
@@ -58,6 +59,18 @@ class Candidate:
             blur_points=blur_points,
             normalise=self.normalise,
         )
+
+    def handicap(self, usual_window: tuple[int, int] | None, n_folds: int) -> float:
+        """The fewer the groups, the more a departure from usual practice must prove itself."""
+        departures = (
+            self.window != usual_window,
+            self.baseline == "offset",
+            self.normalise == "none",
+            self.kernel == "narrow",
+            self.autoscale,
+        )
+        doubt = 1 + DOUBT * sum(departures) / n_folds
+        return doubt * (INTENSITY_HANDICAP if self.normalise == "none" else 1.0)
 
     def describe(self) -> str:
         parts = [
@@ -98,7 +111,7 @@ def _search(fitter: "_Fitter") -> dict[Candidate, float]:
     while True:
         for candidate in waiting:
             if candidate not in losses:
-                handicap = INTENSITY_HANDICAP if candidate.normalise == "none" else 1.0
+                handicap = candidate.handicap(window, len(fitter.folds))
                 losses[candidate] = handicap * fitter.fit(candidate)[1].loss
         if len(losses) >= N_CANDIDATES:
             return losses
@@ -124,7 +137,7 @@ def _choose(losses: dict[Candidate, float]) -> list[Candidate]:
 class _Fitter:
     def __init__(self, samples: Samples, n_landmarks: int, seed: int) -> None:
         self.samples = samples
-        self._folds = split(samples, MAX_FOLDS, seed)
+        self.folds = split(samples, MAX_FOLDS, seed)
         self._landmark_rows = thinned(samples, n_landmarks, seed)
         self._features = lru_cache(4)(lambda recipe: recipe.apply(samples.spectra))
 
@@ -136,7 +149,7 @@ class _Fitter:
             deviations = features.std(axis=0, dtype=float)
             scale = 1 / (deviations + 0.1 * deviations.mean() + 1e-30)
         if candidate.kernel == "linear":
-            ridge = fit_ridge(features * scale, self.samples, self._folds)
+            ridge = fit_ridge(features * scale, self.samples, self.folds)
             read_out = affine(ridge.centre / scale, ridge.coefficients * scale, ridge.bias)
             return Linear(recipe, read_out), ridge
 
@@ -149,7 +162,7 @@ class _Fitter:
         gram = similarities[self._landmark_rows] + 1e-6 * np.eye(len(landmarks))
         root = np.linalg.cholesky(gram)
         whitened = solve_triangular(root, similarities.T, lower=True, check_finite=False).T
-        ridge = fit_ridge(whitened, self.samples, self._folds)
+        ridge = fit_ridge(whitened, self.samples, self.folds)
         weights = solve_triangular(root.T, ridge.coefficients.T).T
         read_out = affine(root @ ridge.centre, weights, ridge.bias)
         return Kernel(recipe, projection, landmarks, "matern", read_out), ridge

@@ -6,15 +6,18 @@ from scipy.special import log_softmax
 
 from acquisition.arrays import Array
 from inference.models.model import INTERVAL_COVERAGE, Classes, Quantity
-from inference.models.training.samples import Samples
+from inference.models.training.samples import Samples, split
 
 _OFFSET_PENALTY = 0.2
+_MIN_GROUPS = 5
 
 
 def calibrate(held_out: Array, samples: Samples) -> Classes | Quantity:
     rows = np.flatnonzero(np.isfinite(held_out).all(axis=1))
     if samples.classes:
-        return fit_classes(held_out[rows], samples[rows], shift=len(rows) == len(samples))[0]
+        # With few groups, offsets would correct those groups' own effects and not the model's.
+        shift = len(rows) == len(samples) and len(split(samples, _MIN_GROUPS)) == _MIN_GROUPS
+        return fit_classes(held_out[rows], samples[rows], shift)[0]
     return _fit_interval(held_out[rows, 0], samples[rows])
 
 
@@ -23,7 +26,7 @@ def fit_classes(scores: Array, samples: Samples, shift: bool) -> tuple[Classes, 
 
     As in Platt's method the targets fall short of 1, so that a few spectra without a mistake do
     not pass for certainty. `shift` adds an offset for each class, since a flexible model leans
-    towards the larger classes however they are weighted. Few groups allow only a small one.
+    towards the larger classes however they are weighted.
     """
     doubt = 1 / (len(samples) + 2)
     targets = (1 - doubt) * samples.targets + doubt / len(samples.classes)

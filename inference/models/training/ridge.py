@@ -10,10 +10,12 @@ import numpy as np
 
 from acquisition.arrays import Array
 from inference.models.cores import Affine
+from inference.models.readout import softmax
 from inference.models.training.samples import Samples
 from inference.preprocessing.robust_pca import principal_axes
 
 MAX_FOLDS = 60
+_EVIDENCE_PER_FOLD = 1.5
 _PENALTIES = 10 ** np.arange(-7, 0.6, 0.5)  # as shares of the features' total sum of squares
 
 
@@ -59,8 +61,10 @@ def fit_ridge(
     losses = samples.loss(held_out)
     if between:
         losses = (losses + np.square(np.hstack(between)).mean(axis=(1, 2))) / 2
-    best = losses.argmin()
-    return Ridge(centre, loadings[best, :-1].T @ directions, bias, held_out[best], losses[best])
+    # A few folds cannot tell similar losses apart, so the fits are averaged by their plausibility.
+    shares = softmax(-_EVIDENCE_PER_FOLD * len(folds) * np.log(losses + 1e-300)[None])[0]
+    coefficients = np.tensordot(shares, loadings, 1)[:-1].T @ directions
+    return Ridge(centre, coefficients, bias, np.tensordot(shares, held_out, 1), losses.min())
 
 
 def _left_out(basis: Array, kept: Array, residuals: Array) -> Array:
