@@ -19,6 +19,7 @@ from acquisition.journal import JournalReader, JournalWriter, create_journal
 from acquisition.source import SourceStatus
 from acquisition.wire import FRAMES_CODEC
 from inference.results import Results
+from inference.sites.settings import SiteSettings
 from ramanlive.monitor.access import Access
 from ramanlive.monitor.server import serve
 from ramanlive.monitor.settings import MonitorSettings
@@ -68,7 +69,7 @@ class Stream:
 
 
 class ScriptedRun(ExitStack):
-    def __init__(self, folder, analyses=("tracking", "correlation"), **settings):
+    def __init__(self, folder, analyses=("tracking", "correlation"), sites=None, **settings):
         super().__init__()
         source = SourceStatus("acquiring", "Scripted camera", CONTROLS)
         streams = [
@@ -80,7 +81,10 @@ class ScriptedRun(ExitStack):
         # The rules of the lab network are tested without listening on it.
         self.access = replace(Access.create(settings), host="127.0.0.1")
         addresses = (self.frames.address, self.results.address)
-        self._context = MonitorContext(settings, self.access, *addresses, None, folder, False)
+        sites = SiteSettings(enabled=bool(sites), table=sites)
+        self._context = MonitorContext(
+            settings, self.access, *addresses, None, folder, False, sites
+        )
         self.start_monitor()
         self.callback(self.stop_monitor)
 

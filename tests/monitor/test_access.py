@@ -101,6 +101,7 @@ def test_the_lab_network_needs_a_token_and_only_one_link_controls(scripted, capl
 
     view, control = run.url("view"), run.url("control")
     assert [run.request(view + path)[0] for path in PATHS] == [200] * len(PATHS)
+    assert run.request(view.rstrip("/"))[2]["Location"] == view
     assert run.request(view, Host="192.0.2.1:8750")[0] == 200
     assert run.request(control, Host="elsewhere.example")[0] == 403
     assert socket_status(run, view) == 101

@@ -13,9 +13,11 @@ from inference.configurations.results import EventSpectrum
 from inference.correlation.results import Pair
 from inference.models.results import BandTrace, Classified, Regressed
 from inference.results import StepOutput
+from inference.sites.table import SiteTable
 from inference.tracking.results import PEAK, Event
 from tests.monitor.browser import colour_at, figure, place_in, submit
 from tests.monitor.scripted import AXIS, flat
+from tests.sites.test_match import DIRECTIONS, MODES_CM1, made_up_site, pairs_following
 from tests.support import wait_until
 
 MARKUP = '<img src="x" onerror="console.error(1)">'
@@ -164,6 +166,23 @@ def test_events_open_close_and_show_their_detail_and_build_the_matrix(run, open_
     expect(page.locator("#shown-range")).to_have_text("Frames 400\u2013899")
 
 
+def test_the_binding_sites_are_ranked_as_pairs_arrive(scripted, open_page, tmp_path):
+    sites = [made_up_site(*each) for each in DIRECTIONS.items()]
+    unused = dict.fromkeys(["molecule", "metal", "method", "field_model"], "")
+    unused |= dict.fromkeys(["symbols", "names", "positions_angstrom", "bonds", "notices"], ())
+    table = SiteTable(shift_cm1=MODES_CM1.tolist(), intensity=[1] * 10, sites=sites, **unused)
+    table.save(tmp_path / "sites.json")
+    run = scripted(sites=tmp_path / "sites.json")
+    run.scan()
+    page = open_page(run.url())
+    expect(page.locator("#sites p")).to_contain_text("No correlated or anticorrelated pair")
+    measured = enumerate(zip(*pairs_following(DIRECTIONS["b"]), strict=True))
+    pairs = [Pair(0, n, 99, 0, 0, str(label), 1.0, a, b) for n, (a, b, label) in measured]
+    run.block(flat(1), pairs=pairs)
+    expect(page.locator("#sites p")).to_contain_text("Site b fits best")
+    expect(page.locator("#sites tbody tr").first).to_contain_text("b45 of 45")
+
+
 def test_earlier_events_are_reached_from_the_end_of_the_list(run, open_page):
     run.scan()
     run.block(flat(700), events=[Event(n, 10 * n, 10 * n + 5, 1, True) for n in range(70)])
@@ -193,7 +212,9 @@ def test_models_show_their_calls_counts_and_traces_and_take_labels(scripted, ope
     add(30, best=1, unknown=False)
     page = open_page(run.url())
     expect(page.locator(".call .answer")).to_have_text("B87%")
-    expect(page.locator(".trace h3")).to_have_text(["dna: adenine", "Ca-DPA", "mine: total"])
+    expect(page.locator(".trace h3")).to_have_text(
+        ["dna: adenine", "Ca-DPA (counts)", "mine: total"]
+    )
     expect(page.locator(".trace .readout")).to_have_text(["0.5000.400 to 0.600", "321", "12.0"])
     expect(page.locator(".trace canvas")).to_have_count(3)
     for panel in ("#events", "#matrix", "#stage", "#residual", "#layers"):

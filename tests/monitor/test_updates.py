@@ -157,6 +157,11 @@ def test_a_restarted_monitor_rebuilds_a_long_run_and_keeps_a_bounded_part(run, m
         assert [line["text"] for line in ask("log")["log"]["lines"]] == ["trapped", "the same"]
 
 
+def test_a_bad_table_of_sites_is_named_and_stops_nothing(scripted, tmp_path):
+    with client(scripted(sites=tmp_path / "missing.json")) as ask:
+        assert "missing.json" in ask("sites")["sites"]["verdict"]
+
+
 @pytest.mark.parametrize("message", ["{", '{"span": 1000000000}', b"\x00"])
 def test_a_malformed_view_closes_only_its_own_socket(run, message):
     with client(run) as bad, client(run) as good:

@@ -45,8 +45,8 @@ def traces_in(results: Results) -> Iterator[Trace]:
         name = model.target if model.model in model.target else f"{model.model}: {model.target}"
         yield Trace(key, name, "regressed", model.value, model.low, model.high, model.unknown)
     for band in results.bands:
-        value = band.value
-        yield Trace(f"band {band.band}", band.band, "band", value, value, value, band.alert)
+        name, value = f"{band.band} ({band.unit})", band.value
+        yield Trace(f"band {band.band}", name, "band", value, value, value, band.alert)
     for step in results.steps:
         for column, values in step.columns.items():
             if values.dtype.kind in "biuf" and values.shape == (len(results),):
