@@ -61,7 +61,7 @@ def live_labels(prototypes, events):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--archives", type=int, default=6)
-    parser.add_argument("--seed", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=900)
     options = parser.parse_args()
     print("kinds  found  Rand index  by Wasserstein  new events right  strangers refused")
     for index in range(options.archives):

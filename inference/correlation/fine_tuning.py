@@ -63,7 +63,9 @@ def fine_tune(
     folds = folds_by_track([pair.tracks for pair in pairs], n_folds)
     n_folds = int(folds.max()) + 1
     advance(0, (n_folds + 1) * n_steps)
-    reminders = [_with_one_label(example, rng) for example in islice(synthetic, len(pairs) // 2)]
+    # Large ones would fill batches of their own, and so take most of the steps.
+    small = (each for each in synthetic if len(each.described) == 1 and len(each.labels) <= 4)
+    reminders = [_with_one_label(example, rng) for example in islice(small, len(pairs) // 2)]
     schedule = Schedule(n_steps, learning_rate=LEARNING_RATE, batch_windows=256)
 
     def examples(chosen: Array) -> list[Example]:

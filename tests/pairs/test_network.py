@@ -35,7 +35,9 @@ def test_the_live_graphs_give_what_the_trained_network_gives():
 def test_a_stored_model_of_version_1_still_runs_and_can_be_tuned():
     pairs = label(to_peaks(moving_lines(0, [1, -1, 0], 100, noise_cm1=2)), model=STORED)
     assert [pair.label for pair in pairs.values()] == ["anticorrelated", *["uncorrelated"] * 2]
-    assert [pair.confidence for pair in pairs.values()] == pytest.approx([0, 0, 0], abs=1e-3)
+    assert [pair.confidence for pair in pairs.values()] == pytest.approx(
+        [0.9978, 0.9841, 0.991], abs=1e-3
+    )
     assert sum(weights.numel() for weights in load_network(STORED).parameters()) == 7744
     assert set(model_files(CorrelationSettings(model=STORED))) == set(STORED.iterdir())
 
