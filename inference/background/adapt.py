@@ -1,15 +1,16 @@
 """Teaches the background what is left of each frame once the tracked lines are taken off."""
 
 import numpy as np
+from acquisition.arrays import Array
 from numpy import float32 as f32
 
-from acquisition.arrays import Array
 from inference.background.fit import usable_gain
 from inference.background.kernels import kernel
 from inference.background.state import Background
 
 MEMORY_FRAMES = 150  # of the template and of the noise
-DRIFT_RATE = 0.1  # the share of a frame's tilt and shift that the template takes on
+# Once in this many frames, the template takes on this share of the frame's tilt and shift.
+DRIFT_FRAMES, DRIFT_RATE = 3, 0.3
 ABSORBED_SIGMAS = 0.03  # in one frame, at most
 LINE_SHADOW = 0.3  # pixels under a line of this many noise units teach half as much
 # A lasting dip can only be an error in the template, such as a line that it held and that has gone.

@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 import numpy as np
-
 from acquisition.arrays import Array
 from acquisition.axis import XUnit
 from acquisition.errors import UserError
 from acquisition.formats.document import read_document, write_document
+
 from inference.background.opening import N_STATISTICS, Opening
 from inference.background.reference import Reference
 from inference.onnx_session import open_session
@@ -22,6 +22,7 @@ COMMAND = "ramanlive train background"
 
 N_CHANNELS = N_STATISTICS + 2  # and the molecule's bands, and whether they are known
 POINTS_PER_WIDTH = 4  # the network sees every axis at this resolution
+SURE_SHARE = 0.3  # of the error that is kept however sure the network is of a line
 LENGTH_MULTIPLE = 8  # it halves the length three times
 
 
@@ -42,17 +43,18 @@ class Autoencoder:
 
     def hidden_lines(
         self, opening: Opening, bands: Array | None, width_px: float
-    ) -> tuple[Array, Array, Array]:
-        """The lines that are left in `opening.quiet`, and the standard error of their height."""
-        described = describe(opening, bands, width_px)
-        (output,) = self.session.run(None, {"described": described[None]})
-        mean, spread, log_odds = output[0]
+    ) -> tuple[Array, Array]:
+        """The lines that are left in `opening.quiet`, and their error; both in `opening.unit`."""
+        (output,) = self.session.run(None, {"described": describe(opening, bands, width_px)[None]})
+        mean, spread, log_odds = output[0].clip(-20, 20)
+        lines, error = np.sinh(mean), np.cosh(mean) * np.sinh(spread)
+        # A line that is surely there should be tracked, even if its height is not well known.
+        risk = np.maximum(lines, 1) * np.exp(-(log_odds + 1) / 2)
+        error = risk.clip(SURE_SHARE * error, error)
         pixels, grid = np.arange(len(opening.quiet)), grid_px(len(opening.quiet), width_px)
-        lines, error, log_odds = (
-            np.interp(pixels, grid, values[: len(grid)])
-            for values in (np.sinh(mean), np.cosh(mean) * np.sinh(spread), log_odds)
+        return np.interp(pixels, grid, lines[: len(grid)]), np.interp(
+            pixels, grid, error[: len(grid)]
         )
-        return opening.unit * lines, opening.unit * error, log_odds
 
 
 def grid_px(n_points: int, width_px: float) -> Array:

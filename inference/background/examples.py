@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-
 from acquisition.arrays import Array
 from acquisition.axis import Axis
+
 from inference.background.autoencoder import N_CHANNELS, POINTS_PER_WIDTH, describe, on_grid
-from inference.background.noise import rough_noise
+from inference.background.noise import Scaling, rough_noise
 from inference.background.opening import CHECKPOINTS, Opening, summarise
 from inference.background.reference import make_reference
 from inference.background.scale import LINE_FWHM_CM1, NARROWEST_PX
@@ -20,7 +20,7 @@ Simulator: TypeAlias = Callable[[int, int, int, float], tuple[Array, Array, Arra
 
 EXAMPLE_WIDTHS = 160
 EXAMPLE_LENGTH = EXAMPLE_WIDTHS * POINTS_PER_WIDTH
-CHECKPOINT_SHARES = (0.1, 0.32, 0.3, 0.18, 0.1)  # long openings cost more, and are easier
+CHECKPOINT_SHARES = (0.08, 0.42, 0.35, 0.15)  # long openings cost more, and are easier
 UNKNOWN_SHARE = 0.3  # of examples in which the molecule's bands are withheld
 
 
@@ -64,17 +64,16 @@ def measured_example(simulate: Simulator, run: QuietRun, seed: int) -> Array:
 def _draw_length(rng: np.random.Generator) -> int:
     """Mostly a checkpoint; but a scan that ends early is summarised at its own length."""
     n_frames = int(rng.choice(CHECKPOINTS, p=CHECKPOINT_SHARES))
-    return n_frames if rng.random() < 0.8 else int(rng.integers(n_frames // 3, n_frames)) + 1
+    return n_frames if rng.random() < 0.8 else int(rng.integers(n_frames // 4, n_frames)) + 1
 
 
 def _open(counts: Array, width_px: float) -> tuple[Opening, float]:
-    scale = rough_noise(counts[0])
-    frames = np.ascontiguousarray((counts - np.median(counts[0])) / scale, np.float32)
-    return summarise(frames, np.ones_like(frames), width_px), scale
+    scaling = Scaling.of(counts[0])
+    return summarise(*scaling.apply(counts), width_px), scaling.counts
 
 
 def _example(opening: Opening, lines: Array, bands: Array | None, width_px: float) -> Array:
-    hidden = np.einsum("fp,fp->p", opening.shares, lines) / opening.unit
+    hidden = np.average(lines[opening.calm], axis=0, weights=opening.weights) / opening.unit
     rows = np.vstack(
         [describe(opening, bands, width_px), on_grid(np.arcsinh(hidden)[None], width_px)]
     )

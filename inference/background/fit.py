@@ -1,11 +1,11 @@
 """Fits the background to one frame: a gain on the template, and a spline for flares."""
 
 import numpy as np
+from acquisition.arrays import Array
 from numpy import float32 as f32
 
-from acquisition.arrays import Array
 from inference.background.kernels import kernel
-from inference.background.state import Background
+from inference.background.state import DARK_SIGMAS, Background
 
 MOST_ROUNDS = 6
 OUTLIER_SIGMAS = 3.0
@@ -42,18 +42,13 @@ def fit_frame(background: Background, counts: Array, sound: Array, lines: Array)
 
 
 @kernel
-def flatten(
-    background: Background, frames: Array, sound: Array, spectra: Array, variances: Array
-) -> None:
-    """Write each frame, and its variance, as it would be at gain 1 and without a flare."""
-    no_lines = np.zeros(frames.shape[1], np.float32)
-    template, residual, variance = background.template, background.residual, background.variance
-    for row in range(len(frames)):
-        fit_frame(background, frames[row], sound[row], no_lines)
-        scale = f32(1) / usable_gain(background)
-        for i in range(len(template)):
-            spectra[row, i] = template[i] + scale * residual[i] * sound[row, i]
-            variances[row, i] = scale * scale * variance[i]
+def has_lit_up(background: Background) -> bool:
+    """Whether light has come to a scan that began in the dark, so that the template is useless."""
+    scalars, knots = background.scalars[0], background.knots
+    if not scalars["is_dark"] or scalars["n_frames"] == 0:
+        return False
+    rise = scalars["flare"] + knots[len(knots) // 2]
+    return bool(rise > DARK_SIGMAS * scalars["noise"])
 
 
 @kernel

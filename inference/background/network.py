@@ -1,5 +1,7 @@
 """The convolutional autoencoder in torch, for training. Live processes run its ONNX export."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -19,7 +21,7 @@ class Network(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        levels = list(zip(FILTERS, FILTERS[1:], strict=False))
+        levels = list(pairwise(FILTERS))
         self.first = nn.Sequential(
             _convolution(N_CHANNELS, 2 * FILTERS[0], 1), _convolution(2 * FILTERS[0], FILTERS[0], 3)
         )

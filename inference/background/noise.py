@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-
 from acquisition.arrays import Array
+from numpy import float32 as f32
+
+from inference.background.kernels import kernel, median
 
 MEDIAN_SQUARE = 0.455  # of a standard normal variable
 LARGEST_SCALED = 1e6  # beyond any camera's range, and safe to square in single precision
-MOST_FRAMES = 24  # more would only cost time
+MOST_FRAMES = 16  # more would only cost time
 
 
 @dataclass(frozen=True)
@@ -30,26 +32,45 @@ class Noise:
 class Scaling:
     """Brings a scan to a level near 0 and a noise near 1, whatever its counts."""
 
-    centre: np.float32
-    counts: np.float32  # in one scaled unit
+    centre: float
+    counts: float  # in one scaled unit
 
     @classmethod
     def of(cls, first_frame: Array) -> "Scaling":
         noise = max(rough_noise(first_frame), float(np.finfo(np.float32).tiny))
-        return cls(np.float32(np.median(first_frame.astype(np.float64))), np.float32(noise))
+        return cls(median(first_frame), noise)
 
-    def apply(self, frames: Array) -> Array:
-        with np.errstate(over="ignore"):
-            scaled = np.subtract(frames, self.centre, dtype=np.float32, order="C")
-            scaled /= self.counts
-        return np.asarray(scaled.clip(-LARGEST_SCALED, LARGEST_SCALED, out=scaled))
+    def apply(self, spectra: Array, saturated: Array | None = None) -> tuple[Array, Array]:
+        """The scaled frames, and an array that is 0 at their saturated pixels and 1 elsewhere."""
+        frames, sound = np.empty((2, *spectra.shape), np.float32)
+        spectra = np.ascontiguousarray(spectra, np.float32)
+        _scale(spectra, spectra.max(axis=1), self.centre, self.counts, frames, sound)
+        if saturated is not None:
+            sound[saturated] = 0
+        return frames, sound
+
+
+@kernel
+def _scale(
+    spectra: Array, tops: Array, centre: float, counts: float, frames: Array, sound: Array
+) -> None:
+    """Few files state the camera's limit, but a flat top gives it away."""
+    for row in range(len(spectra)):
+        spectrum, frame, is_sound = spectra[row], frames[row], sound[row]
+        top, n_at_top, limit = tops[row], 0, f32(LARGEST_SCALED)
+        for i in range(len(spectrum)):
+            frame[i] = min(max((spectrum[i] - f32(centre)) / f32(counts), -limit), limit)
+        for i in range(len(spectrum)):
+            n_at_top += spectrum[i] == top
+        for i in range(len(spectrum)):
+            is_sound[i] = (spectrum[i] < top) | (n_at_top == 1)
 
 
 def rough_noise(spectrum: Array) -> float:
     """From one frame, good enough to set a scale. Above 0 unless the frame is constant."""
     values = spectrum.astype(np.float64)
     bends = np.abs(np.diff(values, 2))
-    typical = float(np.median(bends[bends > 0])) if bends.any() else 0.0
+    typical = median(bends[bends > 0]) if bends.any() else 0.0
     return max(typical / np.sqrt(6 * MEDIAN_SQUARE), 1e-4 * float(np.ptp(values)))
 
 
@@ -60,9 +81,9 @@ def measure_noise(frames: Array) -> Noise:
     """
     frames = frames[-MOST_FRAMES:]
     changes = np.diff(frames, axis=0) / np.sqrt(np.float32(2)) if len(frames) > 1 else frames
-    squares = np.mean(np.diff(changes, 2) ** 2, axis=0, dtype=np.float64) / 6
-    level = frames.mean(axis=0, dtype=np.float64)[1:-1]
-    typical = float(np.median(squares)) if len(squares) else 0.0
+    squares = np.mean(np.diff(changes, 2) ** 2, axis=0).astype(np.float64) / 6
+    level = frames.mean(axis=0)[1:-1].astype(np.float64)
+    typical = median(squares)
     if typical < 1e-4:  # frames that repeat exactly, or mostly hold zeros
         return Noise(1.0, 0.0, 1.0)
     outlier_ratio = 1 + 8 / np.sqrt(len(changes))

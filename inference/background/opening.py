@@ -7,19 +7,19 @@ background does neither, so the summary describes how each pixel changed as well
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
-
 from acquisition.arrays import Array
-from inference.background.fit import flatten
-from inference.background.noise import MEDIAN_SQUARE, Noise, measure_noise
+
+from inference.background.kernels import correlate, median, running_max
+from inference.background.noise import MEDIAN_SQUARE, MOST_FRAMES, Noise, measure_noise
 from inference.background.scale import RESOLVED_PX, line_taps
-from inference.background.state import continuum, new_background
+from inference.background.state import bands_of, new_background
+from inference.background.statistics import flatten, weigh_quiet
 
 # The background is estimated afresh when this many frames have come. Each costs a pass over them.
-CHECKPOINTS = (1, 4, 12, 36, 100)
+CHECKPOINTS = (1, 5, 24, 100)
 N_STATISTICS = 11
-QUIET_SIGMAS = 2.7  # a pixel is quiet in the frames in which it is this close to its low level
 HOT_SIGMAS = 6.0
+FLARE_SIGMAS = 3.0
 NEVER_SEEN_DOUBT = 1e4
 
 
@@ -29,7 +29,8 @@ class Opening:
 
     quiet: Array  # the mean of each pixel's quiet frames; a line that never left is still in it
     doubt: Array  # its variance from noise alone
-    shares: Array  # (frames, points): each frame's share in that mean
+    calm: Array  # bool (frames,): without a flare
+    weights: Array  # (calm frames, points): of each one in that mean
     hot: Array  # bool
     noise: Noise
     excess: Array  # noise at the scale of a line, over what independent pixels would give
@@ -43,38 +44,38 @@ def summarise(frames: Array, sound: Array, width_px: float) -> Opening:
     few = np.sort(frames[:: -(-len(frames) // 5)], axis=0)
     rough = few[(len(few) - 1) // 2]
     hot, rough = _mend_hot_pixels(rough, noise, width_px)
-    sound = np.multiply(sound, ~hot, order="C")
-    spectra, variances = np.empty((2, *frames.shape), np.float32)
-    background = new_background(rough, noise.variance(rough) / len(few), noise, width_px)
-    flatten(background, frames, sound, spectra, variances)
-
-    # From here on, `change` is each frame's departure from `rough`, as the height of a line.
+    background = new_background(rough, noise.variance(rough) / len(few), hot, noise, width_px)
     taps = line_taps(width_px)
-    taps /= taps @ taps
-    change = _smooth(spectra - rough, taps)
-    error = np.sqrt(variances * (taps @ taps))
-    pixel_ratio = float(np.median(_noise_ratio(spectra, variances)))
-    line_ratio = _local_median(_noise_ratio(change, error**2), width_px)
-    error *= np.sqrt(line_ratio)
+    taps /= taps @ taps  # so that the filter gives the height of a line
+    flat, flares = np.empty((4, *frames.shape), np.float32), np.empty(len(frames), np.float32)
+    np.multiply(sound, background.cool, out=flat[3])
+    flatten(background, frames, flat[3], np.zeros_like(rough), taps, flat, flares)
+    # What the spline misses of a flare would pass for a line, or for the level beneath one.
+    calm = flares < 2 * median(flares) + FLARE_SIGMAS
+    departures, heights, precisions, weights = flat if calm.all() else flat.compress(calm, axis=1)
 
-    weights = _quiet_frames(change, error) * sound / variances + np.float32(1e-12)
-    total = weights.sum(axis=0)
-    shares = weights / total
-    quiet = np.einsum("fp,fp->p", shares, spectra)
-    unit = np.mean(error**-2, axis=0) ** -0.5
-    above = (change - _smooth(quiet - rough, taps)) / error
-    statistics = np.stack(
-        [
-            _smooth(quiet - continuum(quiet, width_px), _blur(width_px)) / unit,
-            total / np.sum(1 / variances, axis=0),
-            np.full_like(quiet, np.log(len(frames)) / 2),
-            *_motion(above, width_px),
-        ]
-    )
+    pixel_ratio = median(_noise_ratio(departures, precisions, 1))
+    height_ratio = _local_median(_noise_ratio(heights, precisions, float(taps @ taps)), width_px)
+    line_ratio = height_ratio / (taps @ taps)
+    weigh_quiet(heights, precisions, height_ratio, np.zeros((5, len(rough)), np.float32), weights)
+    total, precision = weights.sum(axis=0), precisions.sum(axis=0)
+    quiet = rough + np.einsum("fp,fp->p", weights, departures) / total
+    unit = np.sqrt(height_ratio * len(heights) / precision)
+
+    # In place, since fresh arrays of this size cost more than the arithmetic.
+    heights -= _filtered(quiet - rough, taps)
+    heights *= np.sqrt(np.divide(precisions, height_ratio, out=precisions), out=precisions)
+    statistics = [
+        _filtered(bands_of(quiet, width_px), _blur(width_px)) / unit,
+        total / precision,
+        np.full_like(quiet, np.log(len(heights)) / 2),
+        *_motion(heights, departures, width_px),
+    ]
     return Opening(
         quiet=quiet,
         doubt=np.minimum(line_ratio / total, NEVER_SEEN_DOUBT),
-        shares=shares,
+        calm=calm,
+        weights=weights,
         hot=hot,
         noise=noise.times(pixel_ratio),
         excess=line_ratio / pixel_ratio,
@@ -83,13 +84,10 @@ def summarise(frames: Array, sound: Array, width_px: float) -> Opening:
     )
 
 
-def _smooth(values: Array, taps: Array) -> Array:
-    """Along the last axis. Each frame is padded so that all can be filtered as one row."""
-    reach, n_points = len(taps) // 2, values.shape[-1]
-    padded = np.zeros((*values.shape[:-1], n_points + 2 * reach), np.float32)
-    padded[..., reach : reach + n_points] = values
-    filtered = np.correlate(padded.ravel(), taps, "same").reshape(padded.shape)
-    return filtered[..., reach : reach + n_points]
+def _filtered(spectrum: Array, taps: Array) -> Array:
+    filtered = np.empty_like(spectrum)
+    correlate(spectrum, taps, filtered)
+    return filtered
 
 
 def _blur(width_px: float) -> Array:
@@ -100,24 +98,25 @@ def _blur(width_px: float) -> Array:
 
 def _mend_hot_pixels(spectrum: Array, noise: Noise, width_px: float) -> tuple[Array, Array]:
     """Find pixels that stand alone, far above their neighbours, and level them."""
-    around = ndimage.median_filter(spectrum, 5, mode="mirror")
-    beside = ndimage.maximum_filter(spectrum, footprint=[1, 0, 1], mode="mirror")
-    relief = around - ndimage.minimum_filter1d(spectrum, 7)
+    mirrored = np.concatenate([spectrum[2:0:-1], spectrum, spectrum[-2:-4:-1]])
+    a, b, c, d = (mirrored[i : i + len(spectrum)] for i in (0, 1, 3, 4))
+    beside, around = np.maximum(b, c), np.minimum(np.maximum(a, d), np.maximum(b, c))
+    relief = around + running_max(-spectrum, 3)
     hot = spectrum - around > HOT_SIGMAS * np.sqrt(noise.variance(around)) + relief
     hot &= (beside - around < 0.2 * (spectrum - around)) & (width_px >= RESOLVED_PX)
     return hot, np.where(hot, around, spectrum)
 
 
-def _noise_ratio(values: Array, variances: Array) -> Array:
-    """Each pixel's variance from frame to frame, over what was expected."""
-    n_steps = min(len(values) - 1, 24)
+def _noise_ratio(values: Array, precisions: Array, expected: float) -> Array:
+    """Each pixel's variance over time, times its precision. One frame gives `expected`."""
+    n_steps = min(len(values) - 1, MOST_FRAMES)
     if n_steps < 1:
-        return np.ones(values.shape[1], np.float32)
-    values, variances = values[-n_steps - 1 :], variances[-n_steps - 1 :]
+        return np.full(values.shape[1], expected, np.float32)
+    values, variances = values[-n_steps - 1 :], 1 / precisions[-n_steps - 1 :]
     ratio = np.mean(np.diff(values, axis=0) ** 2 / (variances[1:] + variances[:-1]), axis=0)
     # The median of such means falls short of 1 (Wilson-Hilferty); neighbouring steps share a frame.
     shortfall = max((1 - 2 / (9 * (2 * n_steps + 1) / 3)) ** 3, MEDIAN_SQUARE)
-    return np.asarray(np.maximum(ratio / shortfall, 0.01))
+    return np.asarray(np.maximum(ratio / shortfall, 0.01 * expected))
 
 
 def _local_median(values: Array, width_px: float) -> Array:
@@ -127,34 +126,23 @@ def _local_median(values: Array, width_px: float) -> Array:
     size = n_points // n_parts
     parts = np.sort(values[: n_parts * size].reshape(n_parts, size))[:, size // 2]
     local = np.interp(np.arange(n_points), (np.arange(n_parts) + 0.5) * size, parts)
-    return np.asarray(np.maximum(np.median(values), local / 1.5), np.float32)
+    return np.asarray(np.maximum(median(values), local / 1.5), np.float32)
 
 
-def _quiet_frames(change: Array, error: Array) -> Array:
-    """Whether each pixel of each frame is free of a passing line or cosmic ray."""
-    n_frames = len(change)
-    # Not quite the lowest, which one bad frame would decide. Noise puts it this far below the mean.
-    rank = min(n_frames // 12, 2)
-    bias = np.float32(0.9 * np.sqrt(np.log(n_frames / (rank + 1))))
-    low = np.sort(np.ascontiguousarray((change + bias * error).T))[:, rank]
-    margin = change - QUIET_SIGMAS * error
-    weights = (margin <= low) / error**2
-    level = np.einsum("fp,fp->p", weights, change) / weights.sum(axis=0)
-    return np.asarray(margin <= level)
+def _motion(above: Array, slope: Array, width_px: float) -> list[Array]:
+    """How each pixel's height above its quiet level changed (blinking), and its slope (wander).
 
-
-def _motion(above: Array, width_px: float) -> list[Array]:
-    """How the height of each pixel above its quiet level changed (blinking), and its slope."""
-    n_frames, step = len(above), round(width_px / 2)
-    part = -(-n_frames // 4)
-    mean = above.mean(axis=0)
-    height = above - mean
-    slope = np.zeros_like(height)
-    slope[:, step:-step] = (height[:, 2 * step :] - height[:, : -2 * step]) * np.float32(0.8)
+    Both arrays are overwritten.
+    """
+    n_steps, step = max(len(above) - 1, 1), round(width_px / 2)
+    part, mean = -(-len(above) // 4), above.mean(axis=0)
     rows = [2 * mean, 2 * above[:part].mean(axis=0), 2 * above[-part:].mean(axis=0)]
     rows.append(above.min(axis=0))
-    for values in (height, slope):
-        variance = np.einsum("fp,fp->p", values, values) / max(n_frames - 1, 1)
-        memory = np.einsum("fp,fp->p", values[1:], values[:-1]) / max(n_frames - 1, 1)
+    above -= mean
+    slope[:, :step] = slope[:, -step:] = 0
+    np.subtract(above[:, 2 * step :], above[:, : -2 * step], out=slope[:, step:-step])
+    for values, scale in ((above, 1), (slope, 0.64)):  # to a variance of about 1 in pure noise
+        variance = np.einsum("fp,fp->p", values, values) * scale / n_steps
+        memory = np.einsum("fp,fp->p", values[1:], values[:-1]) * scale / n_steps
         rows += [2 * (variance - 1), 3 * memory]
     return rows

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-
 from acquisition.arrays import Array
 from acquisition.axis import Axis, XUnit
+
 from inference.background.scale import line_width_px, plain_axis
-from inference.background.state import continuum
+from inference.background.state import bands_of
 
 LARGEST_SHIFT_WIDTHS = 16  # stored axes have been seen to be wrong by 100 cm-1
 LEAST_LIKENESS = 0.7  # of simulated particles, BPT is nearly always above and others are below
@@ -62,7 +62,7 @@ def make_reference(particles: Sequence[tuple[Axis, Array]]) -> Reference:
 
 
 def _bands_on(x: Array, axis: Axis, spectrum: Array) -> Array:
-    bands = spectrum - continuum(spectrum, line_width_px(axis))
+    bands = bands_of(spectrum, line_width_px(axis))
     order = np.argsort(axis.values, kind="stable")
     return np.asarray(np.interp(x, axis.values[order], bands[order], 0, 0))
 

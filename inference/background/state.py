@@ -7,15 +7,16 @@ metal's emission do not brighten in step.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
-
 from acquisition.arrays import Array
+
+from inference.background.kernels import running_max
 from inference.background.noise import Noise
 
 # The baseline has a knot in each cell of this many line widths: close enough to follow a flare.
 CELL_WIDTHS = 5.5
 BAND_WIDTHS = 9  # no band is broader than this,
 WING_WIDTHS = 25  # or than this with its wings
+DARK_SIGMAS = 2.5  # a template with less relief than this shows no sample
 
 SCALARS = np.dtype(
     [
@@ -26,6 +27,8 @@ SCALARS = np.dtype(
         ("variance_at_zero", "f4"),  # a pixel's variance is this plus slope x its level,
         ("variance_slope", "f4"),
         ("least_variance", "f4"),  # and never less than this
+        ("is_dark", "?"),
+        ("n_frames", "i8"),  # that were tracked on this background
     ]
 )
 
@@ -39,6 +42,8 @@ class Background(NamedTuple):
     bands: Array  # the template less its continuum
     continuum: Array  # the template less its bands and their wings
     edge: Array  # near 1 at the edge of the laser filter, and near 0 elsewhere
+    suspect: Array  # bool: where the autoencoder took a line out of the template
+    cool: Array  # 0 at a hot pixel, and 1 elsewhere
     excess: Array  # noise at the scale of a line, over what independent pixels would give
     least_excess: Array
     deficit: Array  # the recent mean of the filtered residual, in noise units
@@ -55,22 +60,29 @@ class Background(NamedTuple):
     weight: Array
 
 
-def new_background(template: Array, doubt: Array, noise: Noise, width_px: float) -> Background:
-    n_points = len(template)
-    cell_px = round(CELL_WIDTHS * width_px)
-    n_knots = -(-n_points // cell_px) + 2
-    scalars = np.array([(1, 0, 0, 1, noise.at_zero, noise.slope, noise.least)], SCALARS)
-    floor = continuum(template, width_px, WING_WIDTHS)
-    guide, spline, level, variance, residual, weight, deficit = np.zeros((7, n_points), np.float32)
+def new_background(
+    template: Array, doubt: Array, hot: Array, noise: Noise, width_px: float
+) -> Background:
+    template, cell_px = template.astype(np.float32), round(CELL_WIDTHS * width_px)
+    n_knots = -(-len(template) // cell_px) + 2
+    averaged = _averaged(template, width_px)
+    floor = _shaved(averaged, WING_WIDTHS * width_px)
+    scalars = np.zeros(1, SCALARS)
+    scalars["gain"], scalars["least_variance"] = 1, noise.least
+    scalars["variance_at_zero"], scalars["variance_slope"] = noise.at_zero, noise.slope
+    scalars["is_dark"] = np.ptp(averaged) < DARK_SIGMAS * np.sqrt(noise.variance(floor).mean())
+    guide, spline, level, variance, residual, weight, deficit = np.zeros((7, len(template)), "f4")
     return Background(
         scalars=scalars,
-        template=template.astype(np.float32),
+        template=template,
         doubt=doubt.astype(np.float32),
-        bands=(template - continuum(template, width_px)).astype(np.float32),
-        continuum=floor.astype(np.float32),
-        edge=_filter_edge(floor, width_px).astype(np.float32),
-        excess=np.ones(n_points, np.float32),
-        least_excess=np.ones(n_points, np.float32),
+        bands=template - _shaved(averaged, BAND_WIDTHS * width_px),
+        continuum=floor,
+        edge=_filter_edge(floor, width_px),
+        suspect=np.zeros(len(template), bool),
+        cool=(~hot).astype(np.float32),
+        excess=np.ones_like(template),
+        least_excess=np.ones_like(template),
         deficit=deficit,
         noise_sums=np.zeros(5),
         knots=np.zeros(n_knots),
@@ -85,17 +97,26 @@ def new_background(template: Array, doubt: Array, noise: Noise, width_px: float)
     )
 
 
-def continuum(spectrum: Array, width_px: float, n_widths: int = BAND_WIDTHS) -> Array:
-    """What is left when noise is averaged and the bands are shaved off."""
-    smooth = ndimage.uniform_filter1d(spectrum, round(2 * width_px) | 1)
-    size = round(n_widths * width_px) | 1
-    opened: Array = ndimage.maximum_filter1d(ndimage.minimum_filter1d(smooth, size), size)
-    return opened
+def bands_of(spectrum: Array, width_px: float) -> Array:
+    """The spectrum less its continuum."""
+    return np.asarray(spectrum - _shaved(_averaged(spectrum, width_px), BAND_WIDTHS * width_px))
+
+
+def _averaged(spectrum: Array, width_px: float) -> Array:
+    reach = round(width_px)
+    mirrored = np.concatenate([spectrum[reach:0:-1], spectrum, spectrum[-2 : -reach - 2 : -1]])
+    box = np.full(2 * reach + 1, 1 / (2 * reach + 1), np.float32)
+    return np.correlate(mirrored.astype(np.float32), box)
+
+
+def _shaved(values: Array, broadest_px: float) -> Array:
+    """A morphological opening: peaks up to this broad are cut off, and steps are kept."""
+    reach = round(broadest_px / 2)
+    return np.asarray(running_max(-running_max(-values, reach), reach))
 
 
 def _filter_edge(floor: Array, width_px: float) -> Array:
     """Where the continuum climbs out of darkness. A flare has a step there that no spline fits."""
-    size = round(BAND_WIDTHS * width_px) | 1
-    high, low = ndimage.maximum_filter1d(floor, size), ndimage.minimum_filter1d(floor, size)
-    rise: Array = (high - low) / (high - floor.min() + 1)
-    return rise**2
+    reach = round(BAND_WIDTHS * width_px / 2)
+    high, low = running_max(floor, reach), -running_max(-floor, reach)
+    return np.asarray(((high - low) / (high - floor.min() + 1)) ** 2)

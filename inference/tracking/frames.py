@@ -1,10 +1,16 @@
 """The loop over frames: fit the background, follow the lines, and learn from what is left."""
 
+from acquisition.arrays import Array
 from numpy import float32 as f32
 
-from acquisition.arrays import Array
-from inference.background.adapt import absorb_spline, follow_drift, learn_noise, learn_template
-from inference.background.fit import fit_frame
+from inference.background.adapt import (
+    DRIFT_FRAMES,
+    absorb_spline,
+    follow_drift,
+    learn_noise,
+    learn_template,
+)
+from inference.background.fit import fit_frame, has_lit_up
 from inference.background.kernels import kernel
 from inference.background.state import Background
 from inference.tracking import life
@@ -26,64 +32,86 @@ def track_frames(
     noises: Array,
     rows: Array,
 ) -> int:
-    """Work through scaled frames until they, or the room in `rows`, run out. Returns how many.
+    """Work through scaled frames, in which `sound` is 0 at saturated pixels. Returns how many.
 
-    `sound` is 0 at pixels to ignore; it has a row for each frame, or one for them all.
+    It stops early when `rows` is nearly full, or at a frame that needs a new background.
     """
-    counters, tracks, lines = state.counters[0], state.tracks, state.lines
+    counters, lines, pixels = state.counters[0], state.lines, state.sound
     counters["n_rows"] = 0
     for index in range(len(frames)):
         if counters["n_rows"] + MOST_ROWS_PER_FRAME > len(rows):
             return index
-        pixels = sound[index % len(sound)]
+        unsaturated, cool = sound[index], background.cool
+        for i in range(len(pixels)):
+            pixels[i] = unsaturated[i] * cool[i]
         if usable[index]:
             fit_frame(background, frames[index], pixels, lines)
+            if has_lit_up(background):
+                return index
+            background.scalars[0]["n_frames"] += 1
             filter_residual(background, state, pixels)
         else:
-            state.score.fill(0)
+            _clear(state.score)
         life.predict(background, state)
         assign_maxima(state)
-
-        state.fitted.fill(0)
-        for track in tracks:
-            if track["peak"] >= 0:
-                start_fit(state, track)
-        for n_steps in (2, 1):
-            for track in tracks:
-                if track["peak"] >= 0:
-                    refine_fit(background, state, track, n_steps)
-        life.start_candidates(background, state)
-
-        in_company = False
-        for slot in range(len(tracks)):
-            if tracks[slot]["status"] != FREE:
-                life.update(background, state, slot)
-                in_company |= tracks[slot]["status"] == CONFIRMED and tracks[slot]["presence"] > 0.9
-        for track in tracks:
-            if track["status"] == CANDIDATE:
-                life.judge_candidate(state, track, in_company)
-        lines.fill(0)
-        for slot in range(len(tracks)):
-            track = tracks[slot]
-            if track["status"] == CONFIRMED:
-                if track["peak"] >= 0:
-                    draw_line(lines, track, track["presence"])
-                is_over = life.is_over(background, state, track)
-                report_rows(state, slot, 0 if is_over else HELD_FRAMES, rows)
-                track["status"] = FREE if is_over else CONFIRMED
+        _fit_lines(background, state)
+        _advance_tracks(background, state, rows)
 
         noises[index] = background.scalars[0]["noise"]
         target, residual = residuals[index], background.residual
         for i in range(len(target)):
             target[i] = residual[i] * pixels[i] * f32(usable[index])
         if usable[index]:
-            follow_drift(background, lines)
+            if counters["frame"] % DRIFT_FRAMES == 0:
+                follow_drift(background, lines)
             if is_learning:
                 absorb_spline(background)
                 learn_noise(background, pixels, lines, state.score)
                 learn_template(background, pixels, lines, state.score)
         counters["frame"] += 1
     return len(frames)
+
+
+@kernel
+def _clear(values: Array) -> None:
+    for i in range(len(values)):
+        values[i] = 0
+
+
+@kernel
+def _fit_lines(background: Background, state: Tracks) -> None:
+    """Each in turn beside its neighbours, twice over; and then any new ones."""
+    _clear(state.fitted)
+    for track in state.tracks:
+        if track["peak"] >= 0:
+            start_fit(state, track)
+    for n_steps in (2, 1):
+        for track in state.tracks:
+            if track["peak"] >= 0:
+                refine_fit(background, state, track, n_steps)
+    life.start_candidates(background, state)
+
+
+@kernel
+def _advance_tracks(background: Background, state: Tracks, rows: Array) -> None:
+    """Update, confirm, report and end tracks. Leaves the confirmed ones' lines in `state.lines`."""
+    tracks, in_company = state.tracks, False
+    for slot in range(len(tracks)):
+        if tracks[slot]["status"] != FREE:
+            life.update(background, state, slot)
+            in_company |= tracks[slot]["status"] == CONFIRMED and tracks[slot]["presence"] > 0.9
+    for track in tracks:
+        if track["status"] == CANDIDATE:
+            life.judge_candidate(background, state, track, in_company)
+    _clear(state.lines)
+    for slot in range(len(tracks)):
+        track = tracks[slot]
+        if track["status"] == CONFIRMED:
+            if track["peak"] >= 0 and track["strength"] > life.STRENGTH_TO_GO_ON:
+                draw_line(state.lines, track, track["presence"])
+            is_over = life.is_over(background, state, track)
+            report_rows(state, slot, 0 if is_over else HELD_FRAMES, rows)
+            track["status"] = FREE if is_over else CONFIRMED
 
 
 @kernel

@@ -4,12 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-
 from acquisition.arrays import Array
+
 from inference.tracking.results import OPENING_FRAMES, Event
 
 # Lines that start within this many frames of the last one seen are the same event, flickering.
 EVENT_GAP_FRAMES = 16
+# A faint line that lingers must not chain two bursts of plain ones into a single event.
+PLAIN_SNR = 4.0
 
 
 @dataclass(slots=True)
@@ -17,11 +19,12 @@ class _Event:
     number: int
     first_frame: int
     last_frame: int
+    last_plain_frame: int
     n_tracks: int = 0
     closed: bool = False
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Track:
     number: int
     event: _Event
@@ -37,43 +40,51 @@ class Ledger:
         self._open: list[_Event] = []
         self._changed: dict[int, _Event] = {}
         self._n_tracks = self._n_events = 0
-        self._opening: dict[int, list[tuple[float, _Track]]] = {}  # what was reported, by frame
+        self._opening: dict[int, dict[_Track, float]] = {}  # reported positions, by frame
+        self._ends: dict[int, int] = {}  # the last frame of each id in the latest opening
 
     def enter(self, rows: Array) -> tuple[Array, Array]:
         """Which of these ROW rows are news, and the event and track of each that is."""
         entered, checked_at = [], -1
-        columns = (rows[name].tolist() for name in ("reported_at", "frame", "id", "position"))
-        for index, (now, frame, key, position) in enumerate(zip(*columns, strict=True)):
+        columns = (
+            rows[name].tolist() for name in ("reported_at", "frame", "id", "position", "snr")
+        )
+        for index, (now, frame, key, position, snr) in enumerate(zip(*columns, strict=True)):
             if now != checked_at:
                 self.close_events(checked_at := now)
-            if frame < OPENING_FRAMES and self._reported_near(frame, position):
+            track, in_opening = self._tracks.get(key), frame < OPENING_FRAMES
+            if in_opening and self._reported_near(frame, position):
                 continue
-            track = self._tracks.get(key)
             if track is None or track.event.closed:
-                track = self._tracks[key] = self._new_track(frame)
-            if frame > track.last_frame:
-                event = self._changed[track.event.number] = track.event
-                track.last_frame = frame
-                if frame > event.last_frame:
-                    event.last_frame = frame
-                entered += [index, event.number, track.number]
-                if frame < OPENING_FRAMES:
-                    self._opening.setdefault(frame, []).append((position, track))
+                track = self._tracks[key] = self._new_track(frame, self._ends.get(key, now), snr)
+            if in_opening:
+                reported = self._opening.setdefault(frame, {})
+                if track in reported:
+                    continue
+                reported[track] = position
+            elif frame <= track.last_frame:  # the track that it carries on from had a row there
+                continue
+            event = self._changed[track.event.number] = track.event
+            track.last_frame = frame
+            event.first_frame = min(event.first_frame, frame)
+            event.last_frame = max(event.last_frame, frame)
+            if snr >= PLAIN_SNR:
+                event.last_plain_frame = max(event.last_plain_frame, frame)
+            entered += [index, event.number, track.number]
         table = np.array(entered, np.int64).reshape(-1, 3)
         return table[:, 0], table[:, 1:]
 
     def recognise(self, rows: Array) -> None:
         """The opening was tracked afresh: find which known track each new kernel id stands for."""
-        votes: Counter[tuple[int, int]] = Counter()
-        known = {}
+        votes: Counter[tuple[int, _Track]] = Counter()
+        self._tracks, self._ends = {}, {}
         for frame, key, position in rows[["frame", "id", "position"]].tolist():
+            self._ends[key] = frame
             if track := self._reported_near(frame, position):
-                votes[key, track.number] += 1
-                known[track.number] = track
-        self._tracks = {}
-        for (key, number), _ in votes.most_common():
-            if key not in self._tracks and number in known:
-                self._tracks[key] = known.pop(number)
+                votes[key, track] += 1
+        for (key, track), _ in votes.most_common():
+            if key not in self._tracks and track not in self._tracks.values():
+                self._tracks[key] = track
 
     def close_events(self, now: int) -> None:
         """Close those that have been dark for long enough, unless the opening may add to them."""
@@ -110,18 +121,20 @@ class Ledger:
         self._open = [other for other in self._open if other is not event]
 
     def _reported_near(self, frame: int, position: float) -> _Track | None:
-        reported = self._opening.get(frame, ())
-        return next((t for x, t in reported if abs(x - position) < 0.7 * self._width_px), None)
+        for track, reported in self._opening.get(frame, {}).items():
+            if abs(reported - position) < 0.7 * self._width_px:
+                return track
+        return None
 
-    def _new_track(self, frame: int) -> _Track:
-        for event in self._open:
-            if event.first_frame - OPENING_FRAMES <= frame <= event.last_frame + EVENT_GAP_FRAMES:
+    def _new_track(self, frame: int, last_frame: int, snr: float) -> _Track:
+        for event in reversed(self._open):
+            end = event.last_plain_frame if snr >= PLAIN_SNR else event.last_frame
+            if max(frame - end, event.first_frame - last_frame) <= EVENT_GAP_FRAMES:
                 break
         else:
-            event = _Event(self._n_events, frame, frame)
+            event = _Event(self._n_events, frame, frame, frame)
             self._open.append(event)
             self._n_events += 1
-        event.first_frame = min(event.first_frame, frame)
         event.n_tracks += 1
         self._n_tracks += 1
         return _Track(self._n_tracks - 1, event)

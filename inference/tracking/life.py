@@ -7,25 +7,29 @@ import numpy as np
 from inference.background.fit import usable_gain
 from inference.background.kernels import kernel
 from inference.background.state import Background
-from inference.tracking.lines import BROADEST, WIDTH_JITTER, draw_line, refine_fit, start_fit
+from inference.tracking.belief import STEP_WIDTHS, learn_line, watch
+from inference.tracking.lines import BROADEST, draw_line, refine_fit, start_fit
 from inference.tracking.peaks import JUMP_WIDTHS, is_maximum, log_odds
 from inference.tracking.results import LATE_FRAMES
 from inference.tracking.state import CANDIDATE, CONFIRMED, FREE, Tracks
 
 SEED_SCORE = 2.8  # a maximum above this starts a candidate
-FAINTEST_SIGMAS = 2.5  # a track expects its line to be at least this tall, or it would follow noise
+FAINTEST_SIGMAS = 3.0  # a track expects its line to be at least this tall, or it would follow noise
 FRAME_EVIDENCE = 10.0  # at most; so one frame, such as a cosmic ray's, never confirms a track
 # Noise offers about e**13 chances in 1,000 frames. Beside a known line, another is far likelier.
 EVIDENCE_ALONE, EVIDENCE_IN_COMPANY = 17.0, 11.0
 EVIDENCE_OVER_DOUBT = 11.0  # left when the template's error, which never averages out, is counted
 FLARE_ERROR = 0.01  # of a flare's height: what the baseline may miss
+BAND_ERROR = 0.012  # of a nanocavity band's height: no real one keeps more still than this
 SWITCH_CHANCE = 0.04  # that a line goes out, or comes back, from one frame to the next
 UNSEEN_LOG_ODDS = -4.0
+FAINTEST_LOG_ODDS = -2.0  # a frame that speaks against the line more than this is no sighting
+# A line of SNR 2 has a strength of about 3.7. In real scans, much fainter ones are mostly drift.
+STRENGTH_TO_CONFIRM, STRENGTH_TO_GO_ON = 3.2, 2.9
 DARK_FRAMES = 12  # a track waits this long for its line to come back
-STEP_WIDTHS = 0.2  # the typical step from frame to frame
-WATCHED_FRAMES = 100
-# A still line scores 2, give or take 0.2: one each for height and position.
-LEAST_RESTLESSNESS = 2.5
+STILLNESS_TO_RETIRE = 14.0  # a bright band takes 25 frames to get there, and a faint one 100
+# A line that only the autoencoder vouches for must move or blink. In time the template relearns it.
+MOTION_TO_CONFIRM, SUSPECT_FRAMES = 4.0, 400
 
 
 @kernel
@@ -33,7 +37,14 @@ def _doubt(background: Background, pixel: int, width_px: float) -> float:
     """The variance of a line's height that is due to the background, over that due to noise."""
     scalars = background.scalars[0]
     of_flare = width_px * (scalars["flare"] * (FLARE_ERROR + background.edge[pixel])) ** 2
-    of_template = scalars["gain"] ** 2 * background.doubt[pixel]
+    band = 0.0
+    for near in range(
+        max(pixel - round(width_px), 0), min(pixel + round(width_px), len(background.bands))
+    ):
+        band = max(band, background.bands[near])
+    of_template = scalars["gain"] ** 2 * (
+        background.doubt[pixel] + width_px * (BAND_ERROR * band) ** 2
+    )
     return float((of_template + of_flare) / (background.variance[pixel] * background.excess[pixel]))
 
 
@@ -54,7 +65,7 @@ def start_candidates(background: Background, state: Tracks) -> None:
     tracks, score, width_px = state.tracks, state.score, state.width_px
     slot = 0
     for pixel in range(1, len(score) - 1):
-        if not is_maximum(score, pixel, state.knobs[0]) or state.owner[pixel] >= 0:
+        if not is_maximum(score, pixel, SEED_SCORE) or state.owner[pixel] >= 0:
             continue
         while slot < len(tracks) and tracks[slot]["status"] != FREE:
             slot += 1
@@ -66,7 +77,7 @@ def start_candidates(background: Background, state: Tracks) -> None:
         track["lorentzian"], track["lorentzian_variance"] = 0.7, 0.1
         start_fit(state, track)
         refine_fit(background, state, track, 3)
-        if track["fit_height"] ** 2 < state.knobs[0] ** 2 * track["fit_height_variance"]:
+        if track["fit_height"] ** 2 < SEED_SCORE**2 * track["fit_height_variance"]:
             draw_line(state.fitted, track, -1.0)
             track["peak"] = -1
             continue
@@ -77,7 +88,9 @@ def start_candidates(background: Background, state: Tracks) -> None:
         track["position"], track["position_variance"] = track["fit_position"], (0.7 * width_px) ** 2
         track["step_variance"] = (STEP_WIDTHS * width_px) ** 2
         track["height"] = track["fit_height"]
+        track["strength"] = min(score[pixel], 6)
         track["evidence"] = track["capped_evidence"] = track["n_watched"] = 0
+        track["motion"] = track["stillness"] = 0
 
 
 @kernel
@@ -85,92 +98,53 @@ def update(background: Background, state: Tracks, slot: int) -> None:
     """Weigh this frame's fit, learn from it, and keep it as a sighting."""
     track, frame = state.tracks[slot], state.counters[0]["frame"]
     sighting = state.sightings[slot, frame % LATE_FRAMES]
-    odds = UNSEEN_LOG_ODDS
+    odds, z = UNSEEN_LOG_ODDS, 0.0
     if track["peak"] >= 0:
         position, position_variance = track["fit_position"], track["fit_position_variance"]
         height, variance = track["fit_height"], track["fit_height_variance"]
         # A broad hump is significant while still very low, and then it is often only drift.
-        variance = max(variance, state.knobs[8] / state.precision[track["peak"]])
+        variance = max(variance, 1 / state.precision[track["peak"]])
         track["fit_height_variance"] = variance
-        odds = max(odds, log_odds(track, position, position_variance, height, variance, state.width_px))
+        z = height * np.sqrt(state.precision[track["peak"]])
+        odds = max(
+            odds, log_odds(track, position, position_variance, height, variance, state.width_px)
+        )
         sighting["fit_position"], sighting["fit_position_variance"] = position, position_variance
         sighting["height"], sighting["width"] = height, track["fit_width"]
         sighting["snr"] = height / np.sqrt(background.variance[track["peak"]])
+    track["strength"] += 0.1 * max(track["presence"], 0.3) * (min(z, 6) - track["strength"])
     alight = track["presence"] * np.exp(min(odds, 30))
     track["presence"] = alight / (alight + 1 - track["presence"])
     track["evidence"] += odds
     track["capped_evidence"] += min(odds, FRAME_EVIDENCE)
     is_new = track["first_frame"] == frame
-    if is_new or (odds > state.knobs[3] and track["presence"] > 0.3):
-        _learn_line(track, 1.0 if is_new else 1 / (1 + np.exp(-min(odds, 30) - 1)), state.width_px)
-        if track["presence"] > 0.9:
+    if is_new or (odds > FAINTEST_LOG_ODDS and track["presence"] > 0.3):
+        learn_line(track, 1.0 if is_new else 1 / (1 + np.exp(-min(odds, 30) - 1)), state.width_px)
+        if track["presence"] > 0.9 and track["strength"] > STRENGTH_TO_GO_ON:
             track["last_frame"] = frame
-            _watch(track, usable_gain(background))
-        track["height"] = max(track["height"], state.knobs[7] * np.sqrt(track["fit_height_variance"]))
+            watch(track, usable_gain(background))
+        track["height"] = max(
+            track["height"], FAINTEST_SIGMAS * np.sqrt(track["fit_height_variance"])
+        )
     sighting["log_odds"], sighting["presence"] = odds, track["presence"]
     sighting["position"] = track["position"]
     sighting["position_variance"] = track["position_variance"]
 
 
 @kernel
-def _learn_line(track: Any, trust: float, width_px: float) -> None:
-    """Kalman updates, each scaled by the chance that the fit was of the line and not of noise."""
-    step, blur = track["fit_position"] - track["position"], track["fit_position_variance"]
-    expected = track["position_variance"] + blur
-    share = track["position_variance"] / expected
-    surprise = min(step**2 / expected, 9) - 1
-    rate = 0.08 * trust * track["step_variance"] / expected
-    track["step_variance"] = min(
-        max(track["step_variance"] * (1 + rate * surprise), (0.08 * width_px) ** 2), width_px**2 / 3
-    )
-    if step**2 > 12 * expected:  # a jump, after which the old position says nothing
-        track["position_variance"] += step**2
-        share = track["position_variance"] / (track["position_variance"] + blur)
-    track["position"] += trust * share * step
-    track["position_variance"] *= 1 - trust * share
-
-    track["height"] += 0.25 * trust * (track["fit_height"] - track["height"])
-
-    # The fitted width was already drawn towards the track's, by its prior.
-    jitter, precision = (WIDTH_JITTER * track["width"]) ** 2, track["fit_width_precision"]
-    share = trust * track["width_variance"] / (track["width_variance"] + jitter)
-    track["width"] += share * (track["fit_width"] - track["width"])
-    gained = trust * precision / (1 + precision * jitter)
-    track["width_variance"] = 1 / (1 / track["width_variance"] + gained) + 0.15 * jitter
-
-    variance = 1 / (1 / track["lorentzian_variance"] + track["fit_lorentzian_precision"])
-    mix = track["lorentzian"] + trust * variance * track["fit_lorentzian_pull"]
-    track["lorentzian"], track["lorentzian_variance"] = min(max(mix, 0), 1), variance + 1e-3
-
-
-@kernel
-def _watch(track: Any, gain: float) -> None:
-    """Sum how far height and position stray from their means, in units of their errors."""
-    height, position = track["fit_height"] / gain, track["fit_position"]
-    if track["n_watched"] == 0:
-        track["mean_height"], track["mean_position"], track["restlessness"] = height, position, 0
-    track["n_watched"] += 1
-    share = 1 / track["n_watched"]
-    blink, step = height - track["mean_height"], position - track["mean_position"]
-    height_variance = 1.3 * track["fit_height_variance"] / gain**2 + (0.06 * height) ** 2
-    position_variance = track["fit_position_variance"] + (0.03 * track["width"]) ** 2
-    track["restlessness"] += (1 - share) * (
-        blink**2 / height_variance + step**2 / position_variance
-    )
-    track["mean_height"] += share * blink
-    track["mean_position"] += share * step
-
-
-@kernel
-def judge_candidate(state: Tracks, track: Any, in_company: bool) -> None:
-    age = state.counters[0]["frame"] - track["first_frame"] + 1
+def judge_candidate(background: Background, state: Tracks, track: Any, in_company: bool) -> None:
+    frame = state.counters[0]["frame"]
+    age = frame - track["first_frame"] + 1
     # The template's error is the same in every frame, so it does not average out.
     repeats = (1 + age * track["doubt"]) / (1 + track["doubt"])
-    needed = state.knobs[2] if in_company else state.knobs[1]
+    is_suspect = background.suspect[round(track["position"])] and frame < SUSPECT_FRAMES
+    needed = EVIDENCE_IN_COMPANY if in_company else EVIDENCE_ALONE
     if (
         track["capped_evidence"] >= needed
-        and track["evidence"] >= min(needed, state.knobs[4]) * repeats
+        and track["evidence"] >= EVIDENCE_OVER_DOUBT * repeats
         and track["presence"] > 0.9
+        and (track["motion"] >= MOTION_TO_CONFIRM or not is_suspect)
+        and track["strength"] > STRENGTH_TO_CONFIRM
         and track["width"] < 0.9 * BROADEST * state.width_px
     ):
         _confirm(state, track)
@@ -206,16 +180,9 @@ def _confirm(state: Tracks, track: Any) -> None:
 @kernel
 def is_over(background: Background, state: Tracks, track: Any) -> bool:
     """Whether a confirmed line has gone, or has kept so still that it joins the template."""
-    n_watched = track["n_watched"]
-    # A line that is still to within its errors for a shorter time must be more plainly so.
-    is_still = (
-        n_watched >= WATCHED_FRAMES and track["restlessness"] < LEAST_RESTLESSNESS * n_watched
-    ) or (n_watched >= WATCHED_FRAMES // 4 and track["restlessness"] < n_watched)
-    if is_still and track["peak"] >= 0:
+    if track["stillness"] > STILLNESS_TO_RETIRE and track["peak"] >= 0:
         gain = usable_gain(background)
         draw_line(background.template, track, 1 / gain)
         draw_line(background.doubt, track, track["fit_height"] / gain**2)
         return True
-    if n_watched >= WATCHED_FRAMES:
-        track["n_watched"] = 0
     return bool(state.counters[0]["frame"] - track["last_frame"] > DARK_FRAMES)

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
+from acquisition.arrays import Array
 from numpy import float32 as f32
 
-from acquisition.arrays import Array
 from inference.background.kernels import correlate, kernel
 from inference.background.scale import RESOLVED_PX
 from inference.background.state import Background

@@ -1,15 +1,15 @@
 """Turns sightings into rows, once a few later frames have had their say."""
 
 import numpy as np
-
 from acquisition.arrays import Array
+
 from inference.background.kernels import kernel
-from inference.tracking.life import SWITCH_CHANCE
+from inference.tracking.belief import JUMP_SQUARE
+from inference.tracking.life import FAINTEST_LOG_ODDS, SWITCH_CHANCE
 from inference.tracking.results import LATE_FRAMES
 from inference.tracking.state import Tracks
 
 HELD_FRAMES = 2
-FAINTEST_LOG_ODDS = -2.0  # a frame that speaks against the line more than this has no row
 
 
 @kernel
@@ -31,8 +31,8 @@ def report_rows(state: Tracks, slot: int, n_held: int, rows: Array) -> None:
                     later["fit_position"], later["fit_position_variance"], position, variance
                 )
             variance += track["step_variance"]
-        is_alight = sighting["presence"] * odds > state.knobs[6] * (1 - sighting["presence"])
-        if is_alight and sighting["log_odds"] > state.knobs[3]:
+        is_alight = sighting["presence"] * odds > 1 - sighting["presence"]
+        if is_alight and sighting["log_odds"] > FAINTEST_LOG_ODDS:
             row = rows[counters["n_rows"]]
             counters["n_rows"] += 1
             row["reported_at"], row["frame"], row["id"] = now, frame, track["id"]
@@ -49,6 +49,6 @@ def _merge(
 ) -> tuple[float, float]:
     """The weighted mean of two estimates; or the first, if a jump lies between them."""
     total = variance + other_variance
-    if (position - other) ** 2 > 12 * total:
+    if (position - other) ** 2 > JUMP_SQUARE * total:
         return position, variance
     return position + (other - position) * variance / total, variance * other_variance / total

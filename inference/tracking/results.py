@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-
 from acquisition.arrays import Array
 
 # A peak is reported at most this many frames after its own,
@@ -41,7 +40,7 @@ class Event:
 class Tracking:
     """What one block added."""
 
-    peaks: Array  # PEAK rows, each reported once; a new track brings those of earlier frames
+    peaks: Array  # PEAK rows, each reported once; they may be of earlier frames, in any order
     events: list[Event]  # those that opened, grew or closed
     residual: Array  # float32 (frames, points): the block's spectra less their background
     noise: Array  # float32 (frames,): one pixel's typical noise in counts, above 0

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-
 from acquisition.arrays import Array
+
 from inference.background.scale import line_taps
 from inference.tracking.results import LATE_FRAMES
 
@@ -24,6 +24,7 @@ TRACK = np.dtype(
         ("position_variance", "f8"),
         ("step_variance", "f8"),
         ("height", "f8"),
+        ("strength", "f8"),  # its recent mean height in noise units
         ("width", "f8"),
         ("width_variance", "f8"),
         ("lorentzian", "f8"),  # the share of its shape; the rest is Gaussian
@@ -43,11 +44,12 @@ TRACK = np.dtype(
         # The case for a candidate, as log odds:
         ("evidence", "f8"),
         ("capped_evidence", "f8"),
-        # Sums from which a line that neither wanders nor blinks is told:
+        # Whether it wanders or blinks, from how it strays about its recent means:
         ("n_watched", "i8"),
         ("mean_position", "f8"),
         ("mean_height", "f8"),
-        ("restlessness", "f8"),
+        ("motion", "f8"),  # log odds that it does, from all its frames
+        ("stillness", "f8"),  # log odds that it has stopped
     ]
 )
 
@@ -90,32 +92,29 @@ class Tracks(NamedTuple):
     sightings: Array  # SIGHTING (MOST_TRACKS, LATE_FRAMES), at frame % LATE_FRAMES
     width_px: float  # of a typical line
     taps: Array  # (2, taps): the matched filter, and its square
+    sound: Array  # 0 at this frame's hot and saturated pixels, and 1 elsewhere
     weight: Array  # 1 / variance, or 0 at a pixel that is ignored
     score: Array  # the filtered residual in noise units
     precision: Array  # 1 / variance of the height of a typical line
     owner: Array  # int64: the track that was given the maximum at this pixel, or -1
     fitted: Array  # the lines of all tracks in this frame
     lines: Array  # those of confirmed tracks
-    knobs: Array
-
-
-KNOBS = np.array([2.8, 17, 11, -2, 11, 0, 1, 3.0, 0.6, 0.0] + [0.0] * 10)
 
 
 def new_tracks(n_points: int, width_px: float) -> Tracks:
     taps = line_taps(width_px)
-    weight, score, precision, fitted, lines = np.zeros((5, n_points), np.float32)
+    sound, weight, score, precision, fitted, lines = np.zeros((6, n_points), np.float32)
     return Tracks(
         counters=np.zeros(1, COUNTERS),
         tracks=np.zeros(MOST_TRACKS, TRACK),
         sightings=np.zeros((MOST_TRACKS, LATE_FRAMES), SIGHTING),
         width_px=float(width_px),
         taps=np.stack([taps, taps**2]),
+        sound=sound,
         weight=weight,
         score=score,
         precision=precision,
         owner=np.full(n_points, -1),
         fitted=fitted,
         lines=lines,
-        knobs=KNOBS,
     )

@@ -40,7 +40,7 @@ class Schedule:
 
 
 FINE_TUNING = Schedule(n_steps=1200, batch_size=16, n_passes=4, learning_rate=3e-4)
-FROM_NOTHING = Schedule(n_steps=20_000, batch_size=192, n_passes=24, learning_rate=6e-3)
+FROM_NOTHING = Schedule(n_steps=20_000, batch_size=16, n_passes=10, learning_rate=4e-3)
 
 
 def train_on_scans(

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
-
 from acquisition.arrays import Array
 from acquisition.axis import Axis
-from simulators.scenes.picocavity.events import Picocavity, draw_event
+from scipy import ndimage
+
+from simulators.scenes.picocavity.events import Picocavity, draw_event, wander
 from simulators.scenes.picocavity.particle import (
     BPT,
     line_shape,
@@ -63,7 +63,7 @@ def _events(rng: np.random.Generator, n_frames: int) -> list[Picocavity]:
 def _static_clutter(rng: np.random.Generator, x_cm1: Array) -> Array:
     """Bands as narrow as a picocavity's, and ripple, that must be left in the background."""
     n_bands = int(rng.choice([0, 1, 4], p=[0.65, 0.2, 0.15]))
-    position, fwhm = rng.choice(x_cm1, (n_bands, 1)), rng.uniform(5, 14, (n_bands, 1))
+    position, fwhm = rng.choice(x_cm1, (n_bands, 1)), rng.uniform(2, 14, (n_bands, 1))
     bands = rng.exponential(0.12, n_bands) @ line_shape((x_cm1 - position) / fwhm)
     ripple = ndimage.gaussian_filter1d(rng.standard_normal(len(x_cm1)), rng.uniform(0.4, 3))
     ripple_size = rng.uniform(0, 0.025) if rng.random() < 0.3 else 0
@@ -72,7 +72,11 @@ def _static_clutter(rng: np.random.Generator, x_cm1: Array) -> Array:
 
 def _restlessness(rng: np.random.Generator, signal: Array, step_cm1: float) -> Array:
     """Real nanocavity lines change their ratios a little, and the whole spectrum shivers."""
-    field = ndimage.gaussian_filter1d(rng.standard_normal(signal.shape), 60 / step_cm1)
-    shift_px = rng.normal(0, rng.uniform(0, 0.2) / step_cm1, (len(signal), 1))
-    ratios = rng.uniform(0, 0.03) * field / field.std()
+    n_frames, n_points = signal.shape
+    patterns = ndimage.gaussian_filter1d(
+        rng.standard_normal((4, n_points)), log_uniform(rng, 15, 100) / step_cm1
+    )
+    paths = wander(rng, (n_frames, 5), log_uniform(rng, 0.3, 50))
+    ratios = rng.uniform(0, 0.02) * paths[:, :4] @ patterns / patterns.std()
+    shift_px = rng.uniform(0, 0.2) / step_cm1 * paths[:, 4:]
     return np.asarray(ratios * (signal - signal.min()) + shift_px * np.gradient(signal, axis=1))

@@ -1,0 +1,77 @@
+"""The loops of the opening's summary. Arrays are float32: (frames, points) or (points,)."""
+
+import numpy as np
+from acquisition.arrays import Array
+from numpy import float32 as f32
+
+from inference.background.fit import fit_frame, usable_gain
+from inference.background.kernels import correlate, kernel
+from inference.background.state import Background
+
+QUIET_SIGMAS = 2.7  # a pixel is quiet in the frames in which it is this close to its low level
+
+
+@kernel
+def flatten(
+    background: Background,
+    frames: Array,
+    sound: Array,
+    no_lines: Array,
+    taps: Array,
+    out: Array,
+    flares: Array,
+) -> None:
+    """Write each frame's flare in noise units, and three arrays to `out`.
+
+    They are each frame less the template, as it would be at gain 1 and without a flare; the same
+    filtered by `taps`; and the precision of the first.
+    """
+    residual, variance, scalars = background.residual, background.variance, background.scalars[0]
+    for row in range(len(frames)):
+        is_sound, departure, precision = sound[row], out[0, row], out[2, row]
+        fit_frame(background, frames[row], is_sound, no_lines)
+        flares[row] = scalars["flare"] / scalars["noise"]
+        gain = usable_gain(background)
+        for i in range(len(residual)):
+            departure[i] = residual[i] * is_sound[i] / gain
+            precision[i] = gain * gain / variance[i]
+        correlate(departure, taps, out[1, row])
+
+
+@kernel
+def weigh_quiet(heights: Array, precisions: Array, ratio: Array, work: Array, out: Array) -> None:
+    """Multiply `out` by the precision where a pixel is free of passing lines, and by 0 elsewhere.
+
+    The variance of a height is `ratio` over its precision. `work` is (5, points) of zeros.
+    """
+    n_frames, n_points = heights.shape
+    # Not quite the lowest, which one bad frame would decide. Noise puts it this far below the mean.
+    rank = min(n_frames // 12, 2)
+    bias = f32(0.9 * np.sqrt(np.log(n_frames / (rank + 1))))
+    lowest, second, third, total, level = work[0], work[1], work[2], work[3], work[4]
+    for i in range(n_points):
+        lowest[i] = second[i] = third[i] = 1e30
+    for row in range(n_frames):
+        height, precision = heights[row], precisions[row]
+        for i in range(n_points):
+            value = height[i] + bias * np.sqrt(ratio[i] / precision[i])
+            third[i] = min(third[i], max(second[i], value))
+            second[i] = min(second[i], max(lowest[i], value))
+            lowest[i] = min(lowest[i], value)
+    for row in range(n_frames):
+        height, precision, low = heights[row], precisions[row], work[rank]
+        for i in range(n_points):
+            weight = _if_quiet(height[i] - low[i], precision[i], ratio[i])
+            total[i] += weight
+            level[i] += weight * height[i]
+    for row in range(n_frames):
+        height, precision, weights = heights[row], precisions[row], out[row]
+        for i in range(n_points):
+            above = height[i] - level[i] / total[i]
+            weights[i] = weights[i] * _if_quiet(above, precision[i], ratio[i]) + f32(1e-12)
+
+
+@kernel
+def _if_quiet(above: np.float32, precision: np.float32, ratio: np.float32) -> np.float32:
+    is_quiet = above * abs(above) * precision <= f32(QUIET_SIGMAS**2) * ratio
+    return precision if is_quiet else f32(1e-12)
