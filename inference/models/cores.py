@@ -152,6 +152,7 @@ class Peaks(_Core, frozen=True, tag="peaks"):
 
 class Blend(Struct, frozen=True, tag_field="kind", tag="blend"):
     members: list[Linear | Kernel]
+    discriminant: Affine | None = None  # applied to the members' mean
 
     @property
     def uses_intensity(self) -> bool:
@@ -161,7 +162,8 @@ class Blend(Struct, frozen=True, tag_field="kind", tag="blend"):
         total = self.members[0].scores(spectra).astype(float)
         for member in self.members[1:]:
             total += member.scores(spectra)
-        return total / len(self.members)
+        mean = total / len(self.members)
+        return mean if self.discriminant is None else self.discriminant(mean)
 
 
 Core: TypeAlias = Linear | Kernel | Neighbours | Network | Trees | Reservoir | Peaks | Blend

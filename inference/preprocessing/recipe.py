@@ -56,9 +56,11 @@ class Recipe(Struct, frozen=True):
         return rows
 
 
-def fingerprint(axis: Axis) -> tuple[int, int] | None:
+def fingerprint(
+    axis: Axis, limits_cm1: tuple[float, float] = FINGERPRINT_CM1
+) -> tuple[int, int] | None:
     """The window on an ascending axis, if cropping to it leaves much and cuts much."""
-    first, stop = np.searchsorted(axis.values, FINGERPRINT_CM1).tolist()
+    first, stop = np.searchsorted(axis.values, limits_cm1).tolist()
     is_worthwhile = max(0.2 * len(axis), 64) < stop - first < 0.95 * len(axis)
     return (first, stop) if axis.unit == "cm-1" and is_worthwhile else None
 

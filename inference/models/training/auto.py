@@ -15,7 +15,9 @@ import numpy as np
 from msgspec import structs
 from scipy.linalg import solve_triangular
 
-from inference.models.cores import Blend, Kernel, Linear, similarity
+from acquisition.arrays import Array
+from acquisition.axis import Axis
+from inference.models.cores import Affine, Blend, Kernel, Linear, similarity
 from inference.models.options import TrainOptions
 from inference.models.training.compress import compress
 from inference.models.training.ridge import MAX_FOLDS, Ridge, affine, fit_ridge
@@ -32,6 +34,7 @@ MAX_LOSS_RATIO = 1.5  # of a member to the best
 INTENSITY_HANDICAP = 1.1
 DOUBT = 0.5
 
+_ABOVE_SUBSTRATE_CM1 = (600.0, 1800.0)  # glass, quartz and calcium fluoride are strongest below
 _MAX_POINTS = 1200
 _BINNING_AND_BLUR = {"light": (1, 1.5), "medium": (2, 2.0), "heavy": (4, 2.0)}
 # What a typical squared distance between two spectra is scaled to.
@@ -63,7 +66,7 @@ class Candidate:
     def handicap(self, usual_window: tuple[int, int] | None, n_folds: int) -> float:
         """The fewer the groups, the more a departure from usual practice must prove itself."""
         departures = (
-            self.window != usual_window,
+            self.window is None and usual_window is not None,
             self.baseline == "offset",
             self.normalise == "none",
             self.kernel == "narrow",
@@ -72,10 +75,11 @@ class Candidate:
         doubt = 1 + DOUBT * sum(departures) / n_folds
         return doubt * (INTENSITY_HANDICAP if self.normalise == "none" else 1.0)
 
-    def describe(self) -> str:
+    def describe(self, axis: Axis) -> str:
+        x = axis.values[slice(*self.window or [None])]
         parts = [
             "linear" if self.kernel == "linear" else f"{self.kernel} kernel",
-            "fingerprint region" if self.window else "whole range",
+            f"{x[0]:.0f} to {x[-1]:.0f} cm-1" if self.window else "whole range",
             {"offset": "baseline kept", "airpls": "airPLS"}.get(self.baseline, self.baseline),
             f"{self.smoothing} smoothing",
             *["SNV"] * (self.normalise == "snv"),
@@ -90,21 +94,39 @@ def fit_auto(samples: Samples, options: TrainOptions) -> Fit:
     fitter = _Fitter(samples, FINAL_LANDMARKS, options.seed)
     members, ridges = zip(*map(fitter.fit, chosen), strict=True)
     held_out = np.mean([ridge.held_out for ridge in ridges], axis=0)
-    return Fit(Blend(list(members)), held_out, [candidate.describe() for candidate in chosen])
+    blend = Blend(list(members))
+    if len(samples.classes) > 2:
+        discriminant = _discriminant(blend.scores(part.spectra), part)
+        blend, held_out = Blend(blend.members, discriminant), discriminant(held_out)
+    return Fit(blend, held_out, [candidate.describe(samples.axis) for candidate in chosen])
+
+
+def _discriminant(scores: Array, samples: Samples) -> Affine:
+    """LDA on the fitted scores. Regression alone masks a class that lies between two others.
+
+    This is flexible discriminant analysis (Hastie, Tibshirani and Buja, JASA 89:1255, 1994).
+    """
+    means = samples.targets.T @ scores / samples.targets.sum(axis=0)[:, None]
+    within = np.cov((scores - means[samples.y]).T, aweights=samples.weights)
+    within += (0.05 * within.diagonal().mean() + 1e-4) * np.eye(len(within))
+    centre = means.mean(axis=0)
+    directions = np.linalg.solve(within, (means - centre).T).T
+    return affine(centre, directions, -0.5 * (directions * (means - centre)).sum(axis=1))
 
 
 def _search(fitter: "_Fitter") -> dict[Candidate, float]:
     """Losses of a coarse grid, and then of the neighbours of whichever candidate is best."""
-    window = fingerprint(fitter.samples.axis)
+    axis = fitter.samples.axis
+    window = fingerprint(axis)
     choices: dict[str, tuple[Any, ...]] = {
-        "window": (window, None) if window else (None,),
+        "window": (window, fingerprint(axis, _ABOVE_SUBSTRATE_CM1), None),
         "baseline": ("offset", "high-pass", "derivative", "airpls"),
         "normalise": ("snv", "none"),
         "kernel": ("linear", *_KERNEL_DISTANCE),
         "smoothing": tuple(_BINNING_AND_BLUR),
         "autoscale": (False, True),
     }
-    grid = product(choices["window"], choices["baseline"], choices["normalise"], ("linear", "wide"))
+    grid = product((window, None), choices["baseline"], choices["normalise"], ("linear", "wide"))
     waiting = [Candidate(*values) for values in grid]
     losses: dict[Candidate, float] = {}
     explored: set[Candidate] = set()

@@ -42,7 +42,7 @@ def fit_classes(scores: Array, samples: Samples, shift: bool) -> tuple[Classes, 
         by_offset = slopes.sum(axis=0) + 2 * stiffness * offsets
         return loss, np.append(unit * (slopes * scores).sum(), by_offset)
 
-    bounds = [(0.1, 50.0), *[(-3.0 * shift, 3.0 * shift)] * len(samples.classes)]
+    bounds = [(0.02, 50.0), *[(-3.0 * shift, 3.0 * shift)] * len(samples.classes)]
     start = np.append(1.0, np.zeros(len(samples.classes)))
     best = minimize(loss_and_gradient, start, jac=True, bounds=bounds)
     classes = Classes(list(samples.classes), float(unit * best.x[0]), best.x[1:].tolist())
