@@ -34,6 +34,8 @@ def scan_of_arrays(spectra: Any, x: Any, time_s: Any, reading: ReadOptions) -> S
     if times is not None and times.shape != (n_frames,):
         raise UserError(f"`time_s` has shape {times.shape}. Give a time for each of the frames.")
     calibrated = load_calibration(reading.calibration).apply(axis) if reading.calibration else None
+    if calibrated is None and axis.unit == "nm" and axis.laser_nm:  # as for a file
+        calibrated = axis.as_shift()
     return loaded_scan(Scan(axis, calibrated_axis=calibrated), counts, times)
 
 

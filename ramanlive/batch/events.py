@@ -20,7 +20,7 @@ from ramanlive.batch.analysed import Analysed
 from ramanlive.batch.columns import Columns
 from ramanlive.batch.tables import ScanResults
 
-_MOST_EVENTS_CLUSTERED = 1500  # bounds the memory; the others go to the nearest cluster
+_MOST_EVENTS_CLUSTERED = 1000  # bounds the memory; the others go to the nearest cluster
 _ENDS = ("first", "last")
 
 

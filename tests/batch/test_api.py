@@ -106,14 +106,18 @@ def test_the_plots_show_the_results(analysis):
     assert len(analysis.plot_correlations().axes[0].collections[0].get_offsets()) > 1
 
 
-def test_modes_apply_to_an_axis_in_nm_once_the_laser_is_known(analysis, tmp_path):
+def test_modes_apply_to_an_axis_in_nm_once_the_laser_is_known(tmp_path):
     modes = tmp_path / "modes.csv"
     modes.write_text("mode,low_cm1,high_cm1\nlow,400,1200\nhigh,1200,1750\n")
     in_nm = (frames().counts, wavelength_nm(AXIS.values, 633.0))
     with pytest.raises(ramanlive.UserError, match="laser"):
         ramanlive.analyze(*in_nm, x_unit="nm").plot_correlations(modes)
-    cells = ramanlive.analyze(*in_nm, x_unit="nm", laser_nm=633).plot_correlations(modes).axes[0]
-    assert sum(int(count.get_text()) for count in cells.texts) >= len(analysis.correlations) / 2 > 0
+    shifted = ramanlive.analyze(*in_nm, x_unit="nm", laser_nm=633)
+    assert shifted.tracks["position_cm1"].min() > 400
+    states_its_laser = save_npz(tmp_path / "nm.npz", x=in_nm[1], x_unit="nm", laser_nm=633)
+    unshifted = ramanlive.analyze(states_its_laser)
+    cells = unshifted.plot_correlations(modes).axes[0].texts
+    assert sum(int(count.get_text()) for count in cells) >= len(unshifted.correlations) > 0
 
 
 def test_a_descending_axis_is_drawn_ascending():
