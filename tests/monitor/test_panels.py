@@ -90,7 +90,7 @@ def test_spectrum_and_waterfall_share_their_cursor_and_zoom(run, open_page):
     page.uncheck("#show-tracks")
     wait_until(lambda: picture() != with_tracks)
     page.fill("#contrast", "1")
-    expect(page.locator("#waterfall-scale")).to_contain_text("9.5")
+    expect(page.locator("#waterfall-scale")).to_contain_text("10.3")
     page.click("#layers [value=raw]")
     expect_readout(page, "#waterfall", (0.25, 0.25), "#waterfall-readout", "140 counts")
 

@@ -10,7 +10,7 @@ from websockets.sync.client import connect
 
 from acquisition.axis import Axis
 from acquisition.items import Frames, Note
-from inference.tracking.results import Event
+from inference.tracking.results import PEAK, Event
 from ramanlive.monitor.run import landmarks, watch
 from tests.monitor.scripted import AXIS, flat
 from tests.support import DEADLINE_S, wait_until
@@ -138,6 +138,23 @@ def test_a_frozen_page_gains_the_results_that_arrive_late(run):
         assert ask("picture", stop=5)["picture"]["layer"] == "raw"
         run.block(flat(5), flat(5, 6))
         np.testing.assert_array_equal(rows_of(ask("picture", stop=5)["picture"]), flat(5, 3))
+
+
+def test_peaks_that_are_reported_late_reach_the_spectrum_the_waterfall_and_the_event(run):
+    run.scan()
+    for frame in range(10):
+        peak = np.zeros(int(frame >= 3), PEAK)
+        peak["frame"], peak["position"] = frame - 3, 700 + frame - 3
+        run.block(flat(1), flat(1, 8), peaks=peak, events=[Event(0, 0, 6, 1, False)])
+    with client(run) as ask:
+        assert ask("spectrum")["spectrum"]["peaks"].tolist() == [706]
+    with client(run) as ask:
+        wait_until(lambda: run.status()["n_frames"] == 10)
+        frozen = ask("picture", stop=5)
+        assert frozen["spectrum"]["peaks"].tolist() == [704]
+        assert 4 in frozen["picture"]["peaks"]["row"]
+        wait_until(lambda: run.request(run.url() + "api/events/0/0")[0] == 200)
+    assert set(decode(run.request(run.url() + "api/events/0/0")[1])["mean_spectrum"]) == {8}
 
 
 def test_a_restarted_monitor_rebuilds_a_long_run_and_keeps_a_bounded_part(run, monkeypatch):

@@ -11,6 +11,8 @@ from inference.results import Results
 
 B = TypeVar("B", Frames, Results)
 
+PEAK_DELAY_FRAMES = 8  # the tracker reports a peak once a few later frames have had their say
+
 
 @dataclass(frozen=True)
 class Piece(Generic[B]):
@@ -36,8 +38,11 @@ class Blocks(Generic[B]):
         self._kinds = ("scan", "frames" if block_type is Frames else "results")
         self._opening: Entry[Scan] | None = None
 
-    def between(self, first: int, stop: int, light: bool = False) -> Iterator[Piece[B]]:
-        for entry in self._history.entries(first, stop, self._kinds, light=light):
+    def between(
+        self, first: int, stop: int, light: bool = False, beyond: int = 0
+    ) -> Iterator[Piece[B]]:
+        """Also the blocks of `beyond` frames more, as pieces with no rows."""
+        for entry in self._history.entries(first, stop + beyond, self._kinds, light=light):
             if isinstance(entry.item, Scan):
                 self._opening = entry
                 continue
@@ -47,7 +52,3 @@ class Blocks(Generic[B]):
             if self._opening:
                 end = min(stop, entry.frame + len(entry.item))
                 yield Piece(entry.item, entry.frame, max(first, entry.frame), end, self._opening)
-
-    def at(self, frame: int) -> Piece[B] | None:
-        pieces = list(self.between(frame, frame + 1))
-        return pieces[-1] if pieces and len(pieces[-1].block) else None

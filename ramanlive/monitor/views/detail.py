@@ -9,7 +9,7 @@ from inference.results import Results
 from inference.tracking.results import PEAK
 from ramanlive.monitor.run.findings import EventSummary
 from ramanlive.monitor.views.axes import ShownAxis
-from ramanlive.monitor.views.blocks import Blocks
+from ramanlive.monitor.views.blocks import PEAK_DELAY_FRAMES, Blocks
 from ramanlive.monitor.views.overview import event_row
 from ramanlive.monitor.views.picture import MAX_SPAN_FRAMES, Picture, frames_per_row
 from ramanlive.service.feeds import ResultsFeed
@@ -33,15 +33,16 @@ def event_detail(feed: ResultsFeed, summary: EventSummary) -> dict[str, object]:
     )
     peaks = [np.empty(0, PEAK)]
     total, n_summed = np.zeros(len(axis), np.float32), 0
-    for piece in Blocks(feed, Results).between(first, stop):
+    for piece in Blocks(feed, Results).between(first, stop, beyond=PEAK_DELAY_FRAMES):
         is_own = (piece.block.peaks["event"] == summary.event) & (
             piece.opening.scan == summary.scan
         )
         peaks.append(piece.block.peaks[is_own])
         picture.add_results(piece, peaks[-1])
         residual, noise = piece.block.residual_snr, piece.block.noise
-        if residual is not None and noise is not None:
-            seen = np.isin(piece.frame + np.arange(len(noise)), peaks[-1]["frame"])
+        if residual is not None and noise is not None and piece.opening.scan == summary.scan:
+            frames = piece.frame + np.arange(len(noise))
+            seen = (frames >= summary.first_frame) & (frames <= summary.last_frame)
             total += noise[seen] @ residual[seen]
             n_summed += int(seen.sum())
 

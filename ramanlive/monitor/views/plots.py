@@ -10,7 +10,7 @@ from inference.results import Results
 from ramanlive.monitor.run.alerts import analysis_is_stuck
 from ramanlive.monitor.run.watch import Watch
 from ramanlive.monitor.views.axes import ShownAxis
-from ramanlive.monitor.views.blocks import Blocks, Piece
+from ramanlive.monitor.views.blocks import PEAK_DELAY_FRAMES, Blocks, Piece
 from ramanlive.monitor.views.picture import MAX_SPAN_FRAMES, Layer, Picture, frames_per_row
 from ramanlive.monitor.views.spectrum import spectrum
 
@@ -56,13 +56,16 @@ class Plots:
         frame = stop - 1 if view.frame is None else min(view.frame, stop - 1)
         span = view.span or self._span_for_rate(view)
         n_analysed = min(watch.processor.extent.n_frames, stop) if view.stop else None
-        wanted = (stop, frame, span, view.layer, view.max_rows, with_results, n_analysed)
+        # The results that close a scan bring its last peaks, but no frames.
+        progress = n_analysed if view.stop else watch.processor.extent.n_entries
+        wanted = (stop, frame, span, view.layer, view.max_rows, with_results, progress)
         if stop == 0 or wanted == self._sent:
             return {}
 
-        raw = self._frames.at(frame)
-        analysed = self._results.at(frame) if with_results else None
-        assert raw
+        (raw,) = self._frames.between(frame, frame + 1)
+        nearby = self._results.between(frame, frame + 1, beyond=PEAK_DELAY_FRAMES)
+        reports = list(nearby) if with_results else []
+        analysed = next((piece for piece in reports if piece.first < piece.stop), None)
         axis = raw.opening.item.best_axis
         if self._axis is None or (self._axis.axis is not axis and self._axis.axis != axis):
             self._axis = ShownAxis(axis)
@@ -79,8 +82,8 @@ class Plots:
         if layer == "raw" and first < stop:
             for frames in self._frames.between(first, stop):
                 picture.add_frames(frames)
-        if with_results and first < stop:
-            for results in self._results.between(first, stop, light=layer == "raw"):
+        if with_results:
+            for results in self._results.between(first, stop, layer == "raw", PEAK_DELAY_FRAMES):
                 picture.add_results(results)
         self._sent, self._sent_style, self.shown = wanted, style, shown
         place = {"first": shown.start, "stop": stop, "span": span}
@@ -90,7 +93,7 @@ class Plots:
                 **place,
                 "axis": None if joins else self._axis.describe(),
             },
-            "spectrum": spectrum(self._axis, raw, analysed),
+            "spectrum": spectrum(self._axis, raw, analysed, reports),
         }
 
     def _stop(self, view: View, with_results: bool) -> int:

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from acquisition.arrays import Array
 from acquisition.items import Frames
 from inference.block import UNUSABLE, Flag
 from inference.results import Results
+from inference.tracking.results import PEAK
 from ramanlive.monitor.views.axes import ShownAxis
-from ramanlive.monitor.views.blocks import Piece
+from ramanlive.monitor.views.blocks import PEAK_DELAY_FRAMES, Piece
 from ramanlive.monitor.views.picture import traces_in
 
 _FLAG_TEXT = {
@@ -17,7 +19,13 @@ _FLAG_TEXT = {
 }
 
 
-def spectrum(shown: ShownAxis, raw: Piece[Frames], analysed: Piece[Results] | None) -> object:
+def spectrum(
+    shown: ShownAxis,
+    raw: Piece[Frames],
+    analysed: Piece[Results] | None,
+    reports: list[Piece[Results]],
+) -> object:
+    """`reports` are the results from this frame on, in which its peaks may be."""
     scan, index = raw.opening.item, raw.first - raw.frame
     counts = shown.place(raw.block.counts[index], scan.best_axis)
     residual = _residual(shown, analysed) if analysed else None
@@ -37,11 +45,12 @@ def spectrum(shown: ShownAxis, raw: Piece[Frames], analysed: Piece[Results] | No
         "counts": counts,
         "residual": residual,
         "background": None if residual is None else counts - residual,
+        "peaks": _peak_positions(raw, reports),
         **(_findings(analysed) if analysed else {}),
     }
 
 
-def _residual(shown: ShownAxis, analysed: Piece[Results]) -> np.ndarray | None:
+def _residual(shown: ShownAxis, analysed: Piece[Results]) -> Array | None:
     results, index = analysed.block, analysed.first - analysed.frame
     if results.residual_snr is None or results.noise is None:
         return None
@@ -49,9 +58,18 @@ def _residual(shown: ShownAxis, analysed: Piece[Results]) -> np.ndarray | None:
     return shown.place(results.residual_snr[index], analysed.opening.item.best_axis) * noise
 
 
+def _peak_positions(raw: Piece[Frames], reports: list[Piece[Results]]) -> Array:
+    """The strongest first. Those of the newest frame are not out yet, so the latest stand in."""
+    own = [piece.block.peaks for piece in reports if piece.opening.scan == raw.opening.scan]
+    peaks = np.concatenate([np.empty(0, PEAK), *own])
+    age = raw.first - peaks["frame"]
+    is_recent = (age >= 0) & (age <= PEAK_DELAY_FRAMES)
+    peaks = peaks[age == age[is_recent].min(initial=PEAK_DELAY_FRAMES)]
+    return np.sort(peaks, order="snr")["position"][::-1]
+
+
 def _findings(analysed: Piece[Results]) -> dict[str, object]:
     results, index = analysed.block, analysed.first - analysed.frame
-    peaks = results.peaks[results.peaks["frame"] == analysed.first]
     calls = [
         {
             "model": each.model,
@@ -68,7 +86,6 @@ def _findings(analysed: Piece[Results]) -> dict[str, object]:
     }
     return {
         "faults": [text for flag, text in _FLAG_TEXT.items() if results.flags[index] & flag],
-        "peaks": peaks["position"][np.argsort(-peaks["snr"])],
         "calls": calls,
         "values": values,
     }

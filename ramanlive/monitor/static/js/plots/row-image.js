@@ -5,7 +5,9 @@ import { lowerBound, nearestIndex } from "./ranges.js";
 
 const LEVELS_EVERY_MS = 1000;
 const LEVEL_SAMPLES = 20000;
-const RESIDUAL_RANGE_SNR = [7, 18]; // a quiet scan stays dark, and a weak line shows beside a strong one
+const RESIDUAL_RANGE_SNR = [7, 60]; // a quiet scan stays dark
+const LINEAR_SNR = 5; // above it the colours of a residual compress, so that weak lines show beside strong ones
+const PALETTE_STEPS = 1024;
 
 export class RowImage {
   brightness = 0; // doublings
@@ -42,7 +44,12 @@ export class RowImage {
       this.#image = new ImageData(width, height);
     const key = `${rows.generation} ${xRange} ${this.levels} ${width}`;
     if (key !== this.#style.key)
-      this.#style = { key, levels: this.levels, ...columnsOf(rows.axis.x, xRange, width) };
+      this.#style = {
+        key,
+        levels: this.levels,
+        palette: palette(rows.layer, this.levels),
+        ...columnsOf(rows.axis.x, xRange, width),
+      };
 
     const pixels = new Uint32Array(this.#image.data.buffer).fill(0);
     // Rounding from frame 0 keeps each row's thickness as it scrolls, so that nothing shimmers.
@@ -56,6 +63,16 @@ export class RowImage {
     }
     context.putImageData(this.#image, Math.round(box.left), Math.round(box.top));
   }
+}
+
+// The pixel for each even step from the low level to the high one.
+function palette(layer, [low, high]) {
+  const curve = (fraction) =>
+    layer === "raw" ? fraction : Math.asinh((fraction * (high - low)) / LINEAR_SNR);
+  return Uint32Array.from(
+    { length: PALETTE_STEPS + 1 },
+    (_, step) => inferno.pixels[Math.round((255 * curve(step / PALETTE_STEPS)) / curve(1))],
+  );
 }
 
 // The points under each column of pixels. The axis need not be evenly spaced.
@@ -76,17 +93,17 @@ function columnsOf(x, [low, high], width) {
 
 // A column shows the highest of its points, so that a narrow line is never lost.
 function colourRow(row, style) {
-  const { from, to, levels } = style;
+  const { from, to, levels, palette } = style;
   const { values } = row;
-  const [low, scale] = [levels[0], 255 / (levels[1] - levels[0])];
+  const [low, scale] = [levels[0], PALETTE_STEPS / (levels[1] - levels[0])];
   const pixels = row.pixels?.length === from.length ? row.pixels : new Uint32Array(from.length);
   for (let column = 0; column < from.length; column++) {
     let highest = -Infinity;
     for (let point = from[column]; point < to[column]; point++) {
       if (values[point] > highest) highest = values[point];
     }
-    const level = Math.min(Math.max((highest - low) * scale, 0), 255);
-    pixels[column] = highest === -Infinity ? 0 : inferno.pixels[level | 0];
+    const level = Math.min(Math.max((highest - low) * scale, 0), PALETTE_STEPS);
+    pixels[column] = highest === -Infinity ? 0 : palette[level | 0];
   }
   Object.assign(row, { pixels, style });
 }
@@ -108,7 +125,7 @@ function measureLevels(rows, [low, high]) {
     // Pooling by the highest value lifts the noise floor, which the median follows.
     const floor = Math.max(quantile(0.5), 0) + 0.5;
     const [least, most] = RESIDUAL_RANGE_SNR;
-    return [floor, floor + Math.min(Math.max(quantile(0.998) - floor, least), most)];
+    return [floor, floor + Math.min(Math.max(quantile(0.9995) - floor, least), most)];
   }
   const [floor, ceiling] = [quantile(0.02), quantile(0.998)];
   return [floor, ceiling > floor ? ceiling : floor + 1];

@@ -42,7 +42,8 @@ export class Waterfall {
     const [low, high] = image.levels.map((level) =>
       rows.layer === "raw" ? format.number(level) : format.fixed(level, 1),
     );
-    inferno.showScale(this.scale, low, `${high} ${VALUE_UNITS[rows.layer]}`);
+    const curve = rows.layer === "raw" ? "" : " (asinh)";
+    inferno.showScale(this.scale, low, `${high} ${VALUE_UNITS[rows.layer]}${curve}`);
     this.#read();
   }
 
