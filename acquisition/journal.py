@@ -5,9 +5,10 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Sized
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sized
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
@@ -61,17 +62,59 @@ def create_journal(path: Path, run_id: str) -> None:
     unfinished.rename(path)
 
 
+def rewind_journal(path: Path, run_id: str, n_sources: int | None = None) -> None:
+    """After a power cut: drop the results of entries that never reached the disk.
+
+    Those entries' numbers will be used again, and the new id tells subscribers so.
+    """
+    with _sole_writer(path), closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE run SET id = ?", (run_id,))
+        if n_sources is not None:
+            sound = "json_extract(header, '$.source') < ? ORDER BY number DESC LIMIT 1"
+            last = database.execute(f"SELECT number FROM entries WHERE {sound}", (n_sources,))
+            kept = last.fetchone() or (-1,)
+            database.execute("DELETE FROM entries WHERE number > ?", kept)
+            database.execute("DELETE FROM bulk WHERE number > ?", kept)
+
+
+@contextmanager
+def sole_use(lock_file: Path, patience_s: float = 0) -> Iterator[None]:
+    """The system lets go of the lock when its holder dies."""
+    from filelock import FileLock, Timeout
+
+    try:
+        held = FileLock(lock_file, thread_local=False).acquire(patience_s)
+    except Timeout:
+        raise UserError(
+            f"{lock_file.parent} is in use by a running service. Stop that first."
+        ) from None
+    with held:
+        yield
+
+
+def _sole_writer(path: Path) -> AbstractContextManager[None]:
+    """Waits for the children of a killed supervisor, which take a moment to stop."""
+    return sole_use(path.with_name(f".{path.stem}.lock"), patience_s=30)
+
+
 def _connect_to_read(path: Path) -> sqlite3.Connection:
-    uri = "file:" + path.resolve().as_uri().removeprefix("file:") + "?mode=ro"
-    # SQLite shares a WAL through the -shm file. Where that is absent and cannot be made there is
-    # no writer either, and a lone reader can keep the index in its own memory.
-    alone = not Path(f"{path}-shm").exists() and not os.access(path.parent, os.W_OK)
-    if alone and not Path(f"{path}-wal").exists():
-        uri += "&immutable=1"
-    elif alone:
-        uri += "&vfs=win32-none" if os.name == "nt" else "&vfs=unix-none"
-    database = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
-    if alone:
+    uri = path.resolve().as_uri()
+    if not uri.startswith("file:///"):  # SQLite takes a Windows share only as part of the path
+        uri = uri.replace("file://", "file:////", 1)
+    connect = partial(sqlite3.connect, uri=True, isolation_level=None, check_same_thread=False)
+    database: sqlite3.Connection = connect(f"{uri}?mode=ro")
+    try:
+        database.execute("PRAGMA user_version")
+    except sqlite3.Error as error:
+        database.close()
+        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+            raise
+        # SQLite shares a WAL through the -shm file. Where that cannot be made there is no writer
+        # either, and a lone reader can keep the index in its own memory.
+        no_locks = "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
+        database = connect(
+            f"{uri}?mode=ro&{no_locks if Path(f'{path}-wal').exists() else 'immutable=1'}"
+        )
         database.execute("PRAGMA locking_mode = EXCLUSIVE")
     return database
 
@@ -185,6 +228,8 @@ class JournalWriter(Generic[T]):
 
     def __init__(self, path: Path, codec: Codec[T]) -> None:
         self.path, self.codec = path, codec
+        self._held = ExitStack()
+        self._held.enter_context(_sole_writer(path))
         with JournalReader(path, codec) as reader:
             self.extent = reader.extent()
         self._database = self._connect()
@@ -224,6 +269,7 @@ class JournalWriter(Generic[T]):
         with suppress(sqlite3.OperationalError):
             self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         self._database.close()
+        self._held.close()
 
     def _connect(self) -> sqlite3.Connection:
         database = sqlite3.connect(self.path, check_same_thread=False)

@@ -17,6 +17,7 @@ from acquisition.wire import FRAMES_CODEC
 FRAMES_FILE = "frames.sqlite"
 RESULTS_FILE = "results.sqlite"
 SETTINGS_FILE = "settings.json"
+CALIBRATION_FILE = "calibration.json"
 
 
 def is_recording(path: Path) -> bool:

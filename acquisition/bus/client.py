@@ -104,13 +104,16 @@ class Feed(History[T], Generic[T, S]):
 
     def _ask(self, request: StateRequest | Query | ControlRequest) -> tuple[Reply, list[bytes]]:
         with self._lock:
-            self._requests.send(msgspec.json.encode(request, enc_hook=_plain_number))
-            if not self._requests.poll(round(self.timeout_s * 1000)):
+            try:
+                self._requests.send(msgspec.json.encode(request, enc_hook=_plain_number))
+                if not self._requests.poll(round(self.timeout_s * 1000)):
+                    raise NoAnswerError(f"No answer from {self.address} in {self.timeout_s:g} s.")
+                text, *parts = self._requests.recv_multipart()
+            except (NoAnswerError, KeyboardInterrupt):
                 # A new socket forgets the request: a control must not arrive long after its time.
                 self._requests.close()
                 self._requests = self.connect(zmq.REQ, str(self.address))
-                raise NoAnswerError(f"No answer from {self.address} in {self.timeout_s:g} s.")
-            text, *parts = self._requests.recv_multipart()
+                raise
         reply = msgspec.json.decode(text, type=Reply)
         self.run_id = self.run_id or reply.run
         if reply.run != self.run_id:

@@ -18,6 +18,7 @@ from acquisition.errors import InstrumentError, UserError
 from acquisition.items import Frames, Gap, Item, Note, RunEnd, Scan
 from acquisition.journal import WriteError
 from acquisition.recorder import Recorder
+from acquisition.recording import CALIBRATION_FILE
 from acquisition.source import Source, SourceStatus
 from ramanlive.service.context import Job
 from ramanlive.service.link import Link, Report
@@ -35,7 +36,8 @@ class _LiveRecorder(Recorder):
     """Also logs what the user should see, and keeps an unpaced source in step with the analysis."""
 
     def __init__(self, job: Job, settings: Settings) -> None:
-        calibrate = load_calibration(settings.calibration).apply if settings.calibration else None
+        calibration = job.recording / CALIBRATION_FILE  # the user's file may have changed since
+        calibrate = load_calibration(calibration).apply if calibration.exists() else None
         super().__init__(job.recording, settings.recording.min_free_mb * 1e6, calibrate)
         self.is_unpaced = False
         self.n_frames_planned: int | None = None
@@ -79,9 +81,9 @@ def bytes_per_frame(n_points: int) -> int:
 
 
 class Acquisition:
-    def __init__(self, job: Job, settings: Settings, recorder: _LiveRecorder) -> None:
-        self._job, self._recorder = job, recorder
-        self._source = None if job.abort_reason else _build_source(job, settings, recorder)
+    def __init__(self, link: Link, settings: Settings, recorder: _LiveRecorder) -> None:
+        self._link, self._job, self._recorder = link, link.job, recorder
+        self._source = None if link.job.serve_only else _build_source(link.job, settings, recorder)
         self._inbox: queue.Queue[Command] = queue.Queue()
         self._has_ended = False
         self._end_lock = threading.Lock()  # nothing may follow RunEnd
@@ -98,13 +100,15 @@ class Acquisition:
             error = str(failure)
         with self._end_lock:
             try:
-                self._recorder.emit(RunEnd(error or self._end_reason))
+                if not self._recorder.journal.extent().ended:
+                    self._recorder.emit(RunEnd(error or self._end_reason))
             except WriteError as failure:
                 error = error or str(failure)
             self._has_ended, self.error = True, error
 
     def finish(self) -> None:
         self._end_reason = "stopped"
+        self._link.report(Report("finishing"))  # so that a crash on the way out restarts nothing
         self._inbox.put(Finish())
 
     def control(self, command: Command) -> None:
@@ -182,10 +186,10 @@ def _build_source(job: Job, settings: Settings, recorder: _LiveRecorder) -> Sour
 def run(link: Link) -> None:
     job, settings = link.job, parse_settings(link.job.tables)
     with closing(_LiveRecorder(job, settings)) as recorder:
-        if recorder.journal.extent().n_entries and not job.abort_reason:
+        acquisition = Acquisition(link, settings, recorder)
+        if recorder.journal.extent().n_entries and not job.serve_only:
             recorder.end_scan("interrupted")
             recorder.emit(Gap(0, "acquisition was restarted"))
-        acquisition = Acquisition(job, settings, recorder)
         address = Address(settings.bus.host, job.frames.port)
         server = FeedServer(
             address, settings.bus.keys, recorder.journal, acquisition.status, acquisition.control

@@ -27,7 +27,9 @@ class Job:
     results: Address
     access: Access | None  # None when there is no monitor
     replay: ReplayJob | None = None
-    abort_reason: str | None = None  # acquire nothing more: only end the run and serve its frames
+    is_acquired_elsewhere: bool = False
+    serve_only: bool = False  # acquire nothing more: see that the run has ended, and serve it
+    abort_reason: str | None = None
     skip_steps: bool = False  # the processor keeps dying, perhaps in a user's step
 
 

@@ -3,18 +3,25 @@
 import json
 import shutil
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import uuid
+from collections.abc import Sequence
+from contextlib import closing
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from acquisition.disk import free_bytes, require_local_disk
 from acquisition.errors import UserError
-from acquisition.journal import create_journal
-from acquisition.recording import SETTINGS_FILE
+from acquisition.items import Note, RunEnd
+from acquisition.journal import JournalWriter, create_journal, rewind_journal
+from acquisition.recording import (
+    CALIBRATION_FILE,
+    FRAMES_FILE,
+    RESULTS_FILE,
+    SETTINGS_FILE,
+    read_frames,
+)
+from ramanlive.service.feeds import RESULTS_CODEC, read_results
 from ramanlive.settings import Settings, as_tables
 
 
@@ -44,20 +51,22 @@ def create(recording: Path, settings: Settings, journals: Sequence[str], run_id:
         json.dump(as_tables(settings), file, indent=2)
     (recording / "made_by.txt").write_text(f"ramanlive {version('ramanlive')}\n", encoding="utf-8")
     if settings.calibration:
-        shutil.copyfile(settings.calibration, recording / "calibration.json")
+        shutil.copyfile(settings.calibration, recording / CALIBRATION_FILE)
     for name in journals:
         create_journal(recording / name, run_id)
 
 
-@contextmanager
-def in_sole_use(recording: Path) -> Iterator[None]:
-    """The system lets go of the lock when its holder dies."""
-    lock = FileLock(recording / ".lock", blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise UserError(f"{recording} is in use by a running service. Stop that first.") from None
-    try:
-        yield
-    finally:
-        lock.release()
+def take_up(recording: Path) -> None:
+    """Make a recording ready to be resumed. Its journals reach the disk apart from each other."""
+    with read_frames(recording) as frames:
+        extent, run_id = frames.extent(), frames.run_id
+    if not extent.ended:
+        run_id = uuid.uuid4().hex
+        rewind_journal(recording / FRAMES_FILE, run_id)
+    if (recording / RESULTS_FILE).exists():
+        rewind_journal(recording / RESULTS_FILE, run_id, extent.n_entries)
+        with read_results(recording) as results:
+            last = results.last()
+        if last and isinstance(last.item, RunEnd):  # or subscribers would stop there
+            with closing(JournalWriter(recording / RESULTS_FILE, RESULTS_CODEC)) as writer:
+                writer.append(Note("info", "The run was resumed."), last.source)

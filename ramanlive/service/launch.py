@@ -17,6 +17,7 @@ from acquisition.bus.keys import key_pair
 from acquisition.bus.protocol import Address
 from acquisition.calibration.model import load_calibration
 from acquisition.errors import UserError
+from acquisition.journal import sole_use
 from acquisition.recording import FRAMES_FILE, RESULTS_FILE, is_recording, read_frames
 from ramanlive.logs import configure_logging
 from ramanlive.monitor.access import Access
@@ -50,7 +51,7 @@ class Launch:
 def run_service(settings: Settings, launch: Launch) -> Summary:
     roles: list[Role] = [] if launch.remote_frames else ["acquisition"]
     roles += [] if launch.acquire_only else ["processor", "monitor"]
-    if settings.calibration:
+    if settings.calibration and not launch.resume:
         load_calibration(settings.calibration)
     if settings.bus.keys:
         key_pair(settings.bus.keys, "server")
@@ -66,8 +67,11 @@ def run_service(settings: Settings, launch: Launch) -> Summary:
         results_address(address),
         access,
         launch.replay,
+        is_acquired_elsewhere=launch.remote_frames is not None,
     )
-    with folder.in_sole_use(recording):
+    with sole_use(recording / ".lock"):
+        if launch.resume:
+            folder.take_up(recording)
         configure_logging(recording / "logs" / "supervisor.jsonl")
         _log.info("Starting", recording=str(recording), bus=str(job.frames))
         supervisor = Supervisor(
@@ -79,7 +83,7 @@ def run_service(settings: Settings, launch: Launch) -> Summary:
         reports = supervisor.run(
             stay_up=lambda: not (launch.headless or launch.acquire_only or _is_empty(recording))
         )
-    summary = summarise(recording, reports)
+    summary = summarise(recording, reports, is_analysed="processor" in roles)
     if is_new and summary.error and _is_empty(recording):
         # So that the same command can be given again once the fault is put right.
         logging.shutdown()

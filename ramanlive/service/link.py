@@ -16,7 +16,8 @@ Order = Literal["go", "finish", "exit"]
 
 
 class Report(msgspec.Struct, frozen=True):
-    state: Literal["ready", "ended", "refused"]  # refused: it cannot start, and a restart is futile
+    # finishing: a user has ended the run. refused: it cannot start, and a restart is futile.
+    state: Literal["ready", "finishing", "ended", "refused"]
     error: str | None = None
     frames_unwritten: int = 0
     latency_p50_ms: float | None = None

@@ -59,7 +59,10 @@ class _Processing:
         threading.Thread(target=self._send_feedback, args=(processor,), daemon=True).start()
         link = self._link
         try:
-            while link.orphaned.is_set() or not link.exit.is_set():
+            # With the supervisor dead, a local acquisition is ending too, and is worth waiting for.
+            while not link.exit.is_set() or (
+                link.orphaned.is_set() and not link.job.is_acquired_elsewhere
+            ):
                 try:
                     if self._step(processor):
                         self._frames.send(Finish())  # acquisition need serve us no longer
@@ -115,11 +118,17 @@ def run(link: Link) -> None:
 
             last = results.last()
             last_source = -1 if last is None or last.source is None else last.source
-            if last and not isinstance(last.item, RunEnd):
+            if last and not isinstance(last.item, RunEnd | Note):
                 write(
                     Note("warning", "The analysis was restarted. No frame was lost."), last_source
                 )
             processor = Processor(_load_pipeline(settings, job.recording), write, last_source)
+            for path in _changed_models(settings, job.recording):
+                warning = (
+                    f"{path} has changed since this run began. Results now follow the new one."
+                )
+                _log.warning(warning)
+                write(Note("warning", warning), last_source)
             gc.freeze()  # a full collection of all that was imported would delay a frame by 50 ms
             link.report(Report("ready"))
             error = None
@@ -136,9 +145,16 @@ def _load_pipeline(settings: Settings, recording: Path) -> Pipeline:
     pipeline = Pipeline(settings, tolerant=True, versions_folder=recording / "models")
     for failure in pipeline.load_failures:
         _log.warning(failure)
-    hashes_file = recording / "model_hashes.json"
-    if not hashes_file.exists():
-        files = [path for path in model_files(settings) if path.is_file()]
-        hashes = {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
-        hashes_file.write_text(json.dumps(hashes, indent=2), encoding="utf-8")
     return pipeline
+
+
+def _changed_models(settings: Settings, recording: Path) -> list[str]:
+    """Since the first call for this recording, which stores their hashes."""
+    files = [path for path in model_files(settings) if path.is_file()]
+    hashes = {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+    hashes_file = recording / "model_hashes.json"
+    with suppress(OSError, ValueError):  # not written yet, or cut short by a kill
+        stored = json.loads(hashes_file.read_bytes())
+        return [path for path, digest in hashes.items() if stored.get(path, digest) != digest]
+    hashes_file.write_text(json.dumps(hashes, indent=2), encoding="utf-8")
+    return []

@@ -31,7 +31,7 @@ class Summary:
         )
 
 
-def summarise(recording: Path, reports: dict[Role, Report]) -> Summary:
+def summarise(recording: Path, reports: dict[Role, Report], is_analysed: bool) -> Summary:
     summary = Summary(recording)
     acquisition, processor = reports.get("acquisition"), reports.get("processor")
     summary.error = next((r.error for r in (acquisition, processor) if r and r.error), None)
@@ -42,6 +42,9 @@ def summarise(recording: Path, reports: dict[Role, Report]) -> Summary:
         _count_frames(summary, acquisition.frames_unwritten if acquisition else 0)
     if (recording / RESULTS_FILE).exists():
         _count_results(summary)
+    n_left = summary.frames_recorded - summary.frames_analysed
+    if is_analysed and n_left > 0 and not summary.error:
+        summary.error = f"{n_left:,} frames are recorded but not analysed. Use `ramanlive analyze`."
     return summary
 
 

@@ -22,7 +22,8 @@ _TICK_S = 0.05
 _SLOW_START_S = 6.0
 _MAX_WARM_UP_S = 600.0
 _HEALTHY_S = 60.0  # a process that lived this long did not die of its last fault
-_MAX_QUICK_DEATHS = 8
+_MAX_DEATHS = 8
+_KILLED = -9  # from outside, which says nothing against the process
 _EXIT_TIMEOUT_S = 30.0
 _log = structlog.get_logger()
 
@@ -32,7 +33,8 @@ class _Child:
 
     def __init__(self, role: Role, job: Job, news: "queue.SimpleQueue[None]") -> None:
         self.role, self.job, self._news = role, job, news
-        self.n_quick_deaths = 0
+        self.n_quick_deaths = self.n_crashes = 0
+        self.is_finishing = False
         self.restart_at: float | None = None
         self.outcome: Report | None = None  # set once it has no more to do
         self.start()
@@ -55,10 +57,14 @@ class _Child:
 
     @property
     def has_died(self) -> bool:
-        if self.outcome or self.restart_at or self.process.poll() is None:
+        if self.restart_at or self.process.poll() is None:
             return False
         self._listener.join(1)  # for its last words
-        return self.outcome is None
+        return not self.is_given_up
+
+    @property
+    def is_given_up(self) -> bool:
+        return self.outcome is not None and self.outcome.state == "refused"
 
     def tell(self, order: Order) -> None:
         if order not in self._told:
@@ -91,7 +97,9 @@ class _Child:
                 report = msgspec.json.decode(line, type=Report)
                 if report.state == "ready":
                     self.is_ready = True
-                else:
+                elif report.state == "finishing":
+                    self.is_finishing = True
+                elif self.outcome is None or report.state == "refused":
                     self.outcome = report
                 self._news.put(None)
         self._news.put(None)
@@ -121,7 +129,11 @@ class Supervisor:
                 for role in self._roles:
                     self._children[role] = _Child(role, self._job, self._news)
                 self._supervise_until(self._is_done)
-                if not self._n_interrupts and stay_up():
+                acquisition = self._children.get("acquisition")
+                is_refused = acquisition is not None and acquisition.is_given_up
+                if not (self._n_interrupts or is_refused) and stay_up():
+                    if acquisition and acquisition.outcome and acquisition.outcome.error:
+                        _log.error(acquisition.outcome.error)
                     _log.info("The run has ended. The monitor stays up until Ctrl-C.")
                     self._supervise_until(lambda: self._n_interrupts > 0)
             finally:
@@ -149,7 +161,7 @@ class Supervisor:
             return bool(processor and processor.outcome) or self._n_interrupts > 0
         if acquisition.outcome is None:
             return self._n_interrupts > 2
-        is_serving = acquisition.outcome.state == "ended" and acquisition.process.poll() is None
+        is_serving = not acquisition.is_given_up
         awaits_analysis = processor is not None and processor.outcome is None
         return not (awaits_analysis and is_serving and self._has_begun) or self._n_interrupts > 1
 
@@ -187,16 +199,17 @@ class Supervisor:
         _log.error("A process died", process=child.role, status=child.process.returncode)
         if child.role == "acquisition":
             self._close_shutter()
-        if child.n_quick_deaths >= _MAX_QUICK_DEATHS:
+            if child.is_finishing or child.outcome:
+                child.job = replace(child.job, serve_only=True)
+        child.n_crashes += child.process.returncode != _KILLED
+        if max(child.n_quick_deaths, child.n_crashes) >= _MAX_DEATHS:
             logs = self._job.recording / "logs"
             reason = f"The {child.role} process kept dying and was given up. See {logs}."
-            if child.role != "acquisition" or child.job.abort_reason:
+            if child.role != "acquisition" or child.job.serve_only:
                 child.outcome = Report("refused", reason)
                 return
-            child.job = replace(child.job, abort_reason=reason)
-        # A kill from outside says nothing against the user's steps.
-        if child.role == "processor" and child.process.returncode != -9:
-            child.job = replace(child.job, skip_steps=child.n_quick_deaths > 1)
+            child.job = replace(child.job, serve_only=True, abort_reason=reason)
+        child.job = replace(child.job, skip_steps=child.n_crashes > 1)
         child.restart_at = time.monotonic() + min(_TICK_S * 2**child.n_quick_deaths, 2.0)
 
     def _stop_children(self) -> None:

@@ -175,3 +175,15 @@ def test_keys_are_private_and_never_overwritten(cli, tmp_path):
     assert secret.stat().st_mode & 0o077 == 0
     assert "already in use" in cli("keys", tmp_path / "keys").stderr
     assert secret.read_bytes() == before
+
+
+def test_a_feed_still_works_after_ctrl_c_during_a_request(bus, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    feed = bus.feed()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(zmq.Socket, "poll", interrupt)
+        feed.state()
+    feed.send(Pause())
+    assert bus.commands == [Pause()]

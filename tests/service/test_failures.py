@@ -2,6 +2,8 @@
 
 import os
 import random
+import sqlite3
+from contextlib import closing
 from itertools import islice
 
 import numpy as np
@@ -141,3 +143,32 @@ def test_a_run_too_large_for_the_disk_is_warned_of_before_its_first_frame(servic
     assert (warning.frame, warning.item.kind) == (0, "warning")
     assert "GB" in warning.item.text
     assert warning.item.text in run.stderr
+
+
+def test_resuming_after_a_power_cut_drops_the_results_of_frames_that_were_lost(service, tmp_path):
+    text = "[acquisition]\nexposure_s = 0.005\nn_frames = 400"
+    run = service("run", settings_file(tmp_path, text))
+    run.summary()
+    with closing(sqlite3.connect(run.recording / "frames.sqlite")) as frames, frames:
+        frames.execute(
+            "DELETE FROM bulk WHERE number IN (SELECT number FROM entries WHERE frame > 99)"
+        )
+        frames.execute("DELETE FROM entries WHERE frame > 99")
+    summary = service("run", "--resume", run.recording).summary()
+    assert (summary["frames_analysed"], summary["scans"]) == (400, 2)
+    assert_same_tracks_as_offline(run.recording)
+
+
+def test_acquisition_that_dies_after_finish_serves_its_frames_and_acquires_no_more(service):
+    demo = service("demo", "--rate", 200).wait_for_monitor().wait_for_frames()
+    processor = demo.child("processor")
+    processor.suspend()
+    demo.wait_for_frames(n_analysed(demo.recording) + 200)
+    with ramanlive.connect(demo.url) as connection:
+        connection.finish()
+        wait_until(lambda: connection.status().source.state == "finished")
+        n_frames = connection.n_frames
+    demo.child("acquisition").kill()
+    processor.kill()
+    summary = demo.summary()
+    assert (summary["frames_recorded"], summary["frames_analysed"]) == (n_frames, n_frames)
