@@ -9,8 +9,6 @@ from inference.models.model import Answers, Model
 from inference.preprocessing.despike import despike
 from inference.preprocessing.resample import Resampler
 
-SAMPLE_KINDS = ("series", "map", "single")  # as against darks, backgrounds and focusing
-
 
 class Intake:
     """Prepares spectra of one axis for a model, or raises if the axis does not cover the model's.

@@ -9,8 +9,9 @@ from msgspec import structs
 from acquisition.arrays import Array
 from acquisition.errors import UserError
 from acquisition.formats.options import ReadOptions
+from acquisition.items import SAMPLE_KINDS
 from acquisition.stored import SpectraFile
-from inference.models.intake import SAMPLE_KINDS, Intake
+from inference.models.intake import Intake
 from inference.models.model import Answers, Classes, Model
 from inference.screening import screen
 from ramanlive.learning.data.spectra import mean_spectrum

@@ -11,9 +11,8 @@ from acquisition.errors import UserError
 from acquisition.formats.grid import column_key
 from acquisition.formats.options import ReadOptions
 from acquisition.formats.reader import open_file
-from acquisition.items import Scan
+from acquisition.items import SAMPLE_KINDS, Scan
 from acquisition.stored import SpectraFile, StoredScan
-from inference.models.intake import SAMPLE_KINDS
 
 MAX_VALUES = 250_000_000  # spectra times points: 1 GB in memory
 
