@@ -1,9 +1,9 @@
 """Teaches the background what is left of each frame once the tracked lines are taken off."""
 
 import numpy as np
-from acquisition.arrays import Array
 from numpy import float32 as f32
 
+from acquisition.arrays import Array
 from inference.background.fit import usable_gain
 from inference.background.kernels import kernel
 from inference.background.state import Background

@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 import numpy as np
+
 from acquisition.arrays import Array
 from acquisition.axis import XUnit
 from acquisition.errors import UserError
 from acquisition.formats.document import read_document, write_document
-
 from inference.background.opening import N_STATISTICS, Opening
 from inference.background.reference import Reference
 from inference.onnx_session import open_session

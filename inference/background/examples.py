@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+
 from acquisition.arrays import Array
 from acquisition.axis import Axis
-
 from inference.background.autoencoder import N_CHANNELS, POINTS_PER_WIDTH, describe, on_grid
 from inference.background.noise import Scaling, rough_noise
 from inference.background.opening import CHECKPOINTS, Opening, summarise

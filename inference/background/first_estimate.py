@@ -2,7 +2,6 @@
 
 from acquisition.arrays import Array
 from acquisition.axis import Axis
-
 from inference.background.autoencoder import Autoencoder
 from inference.background.opening import summarise
 from inference.background.scale import line_width_px

@@ -1,9 +1,9 @@
 """Fits the background to one frame: a gain on the template, and a spline for flares."""
 
 import numpy as np
-from acquisition.arrays import Array
 from numpy import float32 as f32
 
+from acquisition.arrays import Array
 from inference.background.kernels import kernel
 from inference.background.state import DARK_SIGMAS, Background
 

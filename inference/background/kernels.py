@@ -2,6 +2,7 @@
 
 import numba
 import numpy as np
+
 from acquisition.arrays import Array
 
 # Reordering sums lets them use vector instructions. The order is fixed at compile time, so results

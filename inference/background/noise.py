@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from acquisition.arrays import Array
 from numpy import float32 as f32
 
+from acquisition.arrays import Array
 from inference.background.kernels import kernel, median
 
 MEDIAN_SQUARE = 0.455  # of a standard normal variable

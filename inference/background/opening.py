@@ -7,8 +7,8 @@ background does neither, so the summary describes how each pixel changed as well
 from dataclasses import dataclass
 
 import numpy as np
-from acquisition.arrays import Array
 
+from acquisition.arrays import Array
 from inference.background.kernels import correlate, median, running_max
 from inference.background.noise import MEDIAN_SQUARE, MOST_FRAMES, Noise, measure_noise
 from inference.background.scale import RESOLVED_PX, line_taps
@@ -21,6 +21,7 @@ N_STATISTICS = 11
 HOT_SIGMAS = 6.0
 FLARE_SIGMAS = 3.0
 NEVER_SEEN_DOUBT = 1e4
+SELECTION_FACTOR = 1.3  # picking the low frames makes their mean err more than its weights say
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ def summarise(frames: Array, sound: Array, width_px: float) -> Opening:
     ]
     return Opening(
         quiet=quiet,
-        doubt=np.minimum(line_ratio / total, NEVER_SEEN_DOUBT),
+        doubt=np.minimum(SELECTION_FACTOR * line_ratio / total, NEVER_SEEN_DOUBT),
         calm=calm,
         weights=weights,
         hot=hot,

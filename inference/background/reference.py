@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+
 from acquisition.arrays import Array
 from acquisition.axis import Axis, XUnit
-
 from inference.background.scale import line_width_px, plain_axis
 from inference.background.state import bands_of
 

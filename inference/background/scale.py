@@ -1,6 +1,7 @@
 """The width of a typical line in pixels: the unit of every length in the analysis."""
 
 import numpy as np
+
 from acquisition.arrays import Array
 from acquisition.axis import Axis
 

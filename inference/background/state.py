@@ -7,8 +7,8 @@ metal's emission do not brighten in step.
 from typing import NamedTuple
 
 import numpy as np
-from acquisition.arrays import Array
 
+from acquisition.arrays import Array
 from inference.background.kernels import running_max
 from inference.background.noise import Noise
 

@@ -1,9 +1,9 @@
 """The loops of the opening's summary. Arrays are float32: (frames, points) or (points,)."""
 
 import numpy as np
-from acquisition.arrays import Array
 from numpy import float32 as f32
 
+from acquisition.arrays import Array
 from inference.background.fit import fit_frame, usable_gain
 from inference.background.kernels import correlate, kernel
 from inference.background.state import Background

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from acquisition.arrays import Array
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from acquisition.arrays import Array
 from inference.background.autoencoder import N_CHANNELS, NETWORK_FILE
 from inference.background.network import Network
 from inference.onnx_export import export_onnx, read_weights

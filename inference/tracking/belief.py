@@ -12,6 +12,8 @@ JUMP_SQUARE = 12.0  # a step of this many variances is a jump
 STEP_RATE, HEIGHT_RATE, WATCH_RATE = 0.08, 0.25, 0.05
 # No band, however bright, is measured better than this share of its height and of its width.
 HEIGHT_ERROR, POSITION_ERROR = 0.06, 0.03
+FALLEN_SHARE, FALLEN_STILLNESS = 0.5, 9.0  # a line that halves is watched afresh, from these odds
+OPTIMISM = 1.4  # the variance of a faint line's fit is this much more than the fit says
 
 
 @kernel
@@ -47,9 +49,12 @@ def learn_line(track: Any, trust: float, width_px: float) -> None:
 
 
 @kernel
-def watch(track: Any, gain: float) -> None:
+def watch(track: Any, gain: float, is_suspect: bool) -> None:
     """Weigh how far height and position stray from their recent means, against their errors."""
     height, position = track["fit_height"] / gain, track["fit_position"]
+    if track["n_watched"] > 0 and track["height"] / gain < FALLEN_SHARE * track["mean_height"]:
+        # If the autoencoder took too much out of the template, this is what the line leaves behind.
+        track["n_watched"], track["stillness"] = 0, FALLEN_STILLNESS * is_suspect
     track["n_watched"] += 1
     if track["n_watched"] == 1:
         track["mean_height"], track["mean_position"] = height, position
@@ -58,8 +63,12 @@ def watch(track: Any, gain: float) -> None:
     blink, step = height - track["mean_height"], position - track["mean_position"]
     track["mean_height"] += share * blink
     track["mean_position"] += share * step
-    height_variance = 1.3 * track["fit_height_variance"] / gain**2 + (HEIGHT_ERROR * height) ** 2
-    position_variance = track["fit_position_variance"] + (POSITION_ERROR * track["width"]) ** 2
+    height_variance = (
+        OPTIMISM * track["fit_height_variance"] / gain**2 + (HEIGHT_ERROR * height) ** 2
+    )
+    position_variance = (
+        OPTIMISM * track["fit_position_variance"] + (POSITION_ERROR * track["width"]) ** 2
+    )
     straying = (1 - share) * (blink**2 / height_variance + step**2 / position_variance)
     # That averages just under 2 for a still band, and twice as much for the faintest real line.
     motion = min(0.28 * straying - 0.6, 3)

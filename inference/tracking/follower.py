@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+
 from acquisition.arrays import Array
 from acquisition.axis import Axis
-
 from inference.background.autoencoder import Autoencoder
 from inference.background.first_estimate import estimate_background
 from inference.background.fit import has_lit_up
@@ -27,9 +27,9 @@ class Scaled(NamedTuple):
 
 class Follower:
     def __init__(self, opening: Scaled, axis: Axis, autoencoder: Autoencoder) -> None:
-        """The background is estimated from `opening`, whose frames are yet to be followed."""
+        """The background is estimated from `opening`, all of whose frames are usable."""
         self._axis, self._autoencoder = axis, autoencoder
-        self._estimate(opening if opening.usable.all() else opening.rows(opening.usable))
+        self._estimate(opening)
         self._tracks = new_tracks(len(axis), line_width_px(axis))
         self._rows = np.empty(2 * MOST_ROWS_PER_FRAME, ROW)
 

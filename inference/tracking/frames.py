@@ -1,8 +1,8 @@
 """The loop over frames: fit the background, follow the lines, and learn from what is left."""
 
-from acquisition.arrays import Array
 from numpy import float32 as f32
 
+from acquisition.arrays import Array
 from inference.background.adapt import (
     DRIFT_FRAMES,
     absorb_spline,

@@ -4,14 +4,15 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from acquisition.arrays import Array
 
+from acquisition.arrays import Array
 from inference.tracking.results import OPENING_FRAMES, Event
 
 # Lines that start within this many frames of the last one seen are the same event, flickering.
 EVENT_GAP_FRAMES = 16
-# A faint line that lingers must not chain two bursts of plain ones into a single event.
-PLAIN_SNR = 4.0
+# A faint line that lingers must not chain two bursts into one event. So a peak of BURST_SNR starts
+# a new event, if the old one has long had no peak of PLAIN_SNR.
+PLAIN_SNR, BURST_SNR = 5.0, 8.0
 
 
 @dataclass(slots=True)
@@ -22,6 +23,10 @@ class _Event:
     last_plain_frame: int
     n_tracks: int = 0
     closed: bool = False
+
+    def takes(self, frame: int, snr: float) -> bool:
+        is_burst = snr >= BURST_SNR and frame - self.last_plain_frame > EVENT_GAP_FRAMES
+        return not (self.closed or is_burst)
 
 
 @dataclass(slots=True, eq=False)
@@ -55,7 +60,7 @@ class Ledger:
             track, in_opening = self._tracks.get(key), frame < OPENING_FRAMES
             if in_opening and self._reported_near(frame, position):
                 continue
-            if track is None or track.event.closed:
+            if track is None or not track.event.takes(frame, snr):
                 track = self._tracks[key] = self._new_track(frame, self._ends.get(key, now), snr)
             if in_opening:
                 reported = self._opening.setdefault(frame, {})
@@ -85,6 +90,17 @@ class Ledger:
         for (key, track), _ in votes.most_common():
             if key not in self._tracks and track not in self._tracks.values():
                 self._tracks[key] = track
+
+    def without_late_events(self, n_frames: int, from_frame: int) -> Array:
+        """Which of the opening's frames lie outside plain events that began at or after this one.
+
+        A faint one may be a glimpse of a line that was there all along.
+        """
+        is_clear = np.ones(n_frames, bool)
+        for event in self._open:
+            if from_frame <= event.first_frame < event.last_plain_frame:
+                is_clear[event.first_frame - 1 : event.last_frame + EVENT_GAP_FRAMES] = False
+        return is_clear
 
     def close_events(self, now: int) -> None:
         """Close those that have been dark for long enough, unless the opening may add to them."""
@@ -128,8 +144,8 @@ class Ledger:
 
     def _new_track(self, frame: int, last_frame: int, snr: float) -> _Track:
         for event in reversed(self._open):
-            end = event.last_plain_frame if snr >= PLAIN_SNR else event.last_frame
-            if max(frame - end, event.first_frame - last_frame) <= EVENT_GAP_FRAMES:
+            gap = max(frame - event.last_frame, event.first_frame - last_frame)
+            if gap <= EVENT_GAP_FRAMES and event.takes(frame, snr):
                 break
         else:
             event = _Event(self._n_events, frame, frame, frame)

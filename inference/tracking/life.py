@@ -8,7 +8,7 @@ from inference.background.fit import usable_gain
 from inference.background.kernels import kernel
 from inference.background.state import Background
 from inference.tracking.belief import STEP_WIDTHS, learn_line, watch
-from inference.tracking.lines import BROADEST, draw_line, refine_fit, start_fit
+from inference.tracking.lines import BROADEST, NARROWEST, draw_line, refine_fit, start_fit
 from inference.tracking.peaks import JUMP_WIDTHS, is_maximum, log_odds
 from inference.tracking.results import LATE_FRAMES
 from inference.tracking.state import CANDIDATE, CONFIRMED, FREE, Tracks
@@ -18,7 +18,6 @@ FAINTEST_SIGMAS = 3.0  # a track expects its line to be at least this tall, or i
 FRAME_EVIDENCE = 10.0  # at most; so one frame, such as a cosmic ray's, never confirms a track
 # Noise offers about e**13 chances in 1,000 frames. Beside a known line, another is far likelier.
 EVIDENCE_ALONE, EVIDENCE_IN_COMPANY = 17.0, 11.0
-EVIDENCE_OVER_DOUBT = 11.0  # left when the template's error, which never averages out, is counted
 FLARE_ERROR = 0.01  # of a flare's height: what the baseline may miss
 BAND_ERROR = 0.012  # of a nanocavity band's height: no real one keeps more still than this
 SWITCH_CHANCE = 0.04  # that a line goes out, or comes back, from one frame to the next
@@ -26,6 +25,7 @@ UNSEEN_LOG_ODDS = -4.0
 FAINTEST_LOG_ODDS = -2.0  # a frame that speaks against the line more than this is no sighting
 # A line of SNR 2 has a strength of about 3.7. In real scans, much fainter ones are mostly drift.
 STRENGTH_TO_CONFIRM, STRENGTH_TO_GO_ON = 3.2, 2.9
+JUMP_FRAMES = 3  # the two ends of a jump are at most this far apart
 DARK_FRAMES = 12  # a track waits this long for its line to come back
 STILLNESS_TO_RETIRE = 14.0  # a bright band takes 25 frames to get there, and a faint one 100
 # A line that only the autoencoder vouches for must move or blink. In time the template relearns it.
@@ -122,7 +122,7 @@ def update(background: Background, state: Tracks, slot: int) -> None:
         learn_line(track, 1.0 if is_new else 1 / (1 + np.exp(-min(odds, 30) - 1)), state.width_px)
         if track["presence"] > 0.9 and track["strength"] > STRENGTH_TO_GO_ON:
             track["last_frame"] = frame
-            watch(track, usable_gain(background))
+            watch(track, usable_gain(background), background.suspect[track["peak"]])
         track["height"] = max(
             track["height"], FAINTEST_SIGMAS * np.sqrt(track["fit_height_variance"])
         )
@@ -141,11 +141,11 @@ def judge_candidate(background: Background, state: Tracks, track: Any, in_compan
     needed = EVIDENCE_IN_COMPANY if in_company else EVIDENCE_ALONE
     if (
         track["capped_evidence"] >= needed
-        and track["evidence"] >= EVIDENCE_OVER_DOUBT * repeats
+        and track["evidence"] >= needed * repeats
         and track["presence"] > 0.9
         and (track["motion"] >= MOTION_TO_CONFIRM or not is_suspect)
         and track["strength"] > STRENGTH_TO_CONFIRM
-        and track["width"] < 0.9 * BROADEST * state.width_px
+        and 1.1 * NARROWEST < track["width"] / state.width_px < 0.9 * BROADEST
     ):
         _confirm(state, track)
     elif track["capped_evidence"] < 0 or age >= LATE_FRAMES:
@@ -160,7 +160,7 @@ def _confirm(state: Tracks, track: Any) -> None:
         other = state.tracks[slot]
         gap = track["first_frame"] - other["last_frame"]
         apart = abs(other["position"] - track["position"])
-        could_be = -1 <= gap <= 3 or (gap > 0 and apart < 2 * state.width_px)
+        could_be = -JUMP_FRAMES <= gap <= JUMP_FRAMES or (gap > 0 and apart < 2 * state.width_px)
         if (
             other["status"] == CONFIRMED
             and other["presence"] < 0.5

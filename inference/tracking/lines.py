@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from acquisition.arrays import Array
 from numpy import float32 as f32
 
+from acquisition.arrays import Array
 from inference.background.kernels import kernel
 from inference.background.state import Background
 from inference.tracking.state import Tracks

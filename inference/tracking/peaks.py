@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from acquisition.arrays import Array
 from numpy import float32 as f32
 
+from acquisition.arrays import Array
 from inference.background.kernels import correlate, kernel
 from inference.background.scale import RESOLVED_PX
 from inference.background.state import Background
@@ -17,6 +17,7 @@ FAINTEST_SCORE = 1.0  # of a maximum that a track will consider
 JUMP_WIDTHS = 5.0  # measured jumps reach 40 cm-1
 JUMP_SHARE, STRIDE_SHARE = 0.01, 0.1  # of steps; a stride is some 2.5 times the usual step
 HEIGHT_SPREAD = 0.35  # from frame to frame
+LEAP = 3.0  # a maximum this many times taller than a candidate is something new
 NEW_LINE_LOG_ODDS = -9.0  # that a line starts at a given pixel and frame
 
 
@@ -26,7 +27,9 @@ def filter_residual(background: Background, state: Tracks, sound: Array) -> None
     residual, variance, excess = background.residual, background.variance, background.excess
     weight, score, precision, weighted = state.weight, state.score, state.precision, state.fitted
     for i in range(len(weight)):
-        weight[i] = sound[i] / (variance[i] * excess[i])
+        # A saturated pixel still shows where a line is, though not how tall.
+        is_telling = (residual[i] > 0) & (background.doubt[i] < variance[i])
+        weight[i] = (background.cool[i] if is_telling else sound[i]) / (variance[i] * excess[i])
     if state.width_px >= RESOLVED_PX:
         _ignore_spikes(residual[:-2], residual[1:-1], residual[2:], weight[1:-1])
     for i in range(len(weight)):
@@ -43,7 +46,7 @@ def filter_residual(background: Background, state: Tracks, sound: Array) -> None
     trust = f32(min(chance * len(weight) / (2 * below + 1e-6), 1))
     root = np.sqrt(trust)
     for i in range(len(weight)):
-        weight[i] *= trust
+        weight[i] *= trust * sound[i]
         precision[i] *= trust
         score[i] *= root
 
@@ -117,6 +120,8 @@ def _bid(state: Tracks, slot: int) -> int:
         if not is_maximum(score, pixel, FAINTEST_SCORE):
             continue
         z, variance = score[pixel], 1 / state.precision[pixel]
+        if track["status"] != CONFIRMED and z * np.sqrt(variance) > LEAP * track["height"]:
+            continue
         blur = (0.6 * track["width"] / z) ** 2 + 0.1
         odds = log_odds(track, pixel, blur, z * np.sqrt(variance), variance, width_px)
         # Against the other account of this maximum: noise or, if it is too tall, a new line.

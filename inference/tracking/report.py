@@ -1,8 +1,8 @@
 """Turns sightings into rows, once a few later frames have had their say."""
 
 import numpy as np
-from acquisition.arrays import Array
 
+from acquisition.arrays import Array
 from inference.background.kernels import kernel
 from inference.tracking.belief import JUMP_SQUARE
 from inference.tracking.life import FAINTEST_LOG_ODDS, SWITCH_CHANCE

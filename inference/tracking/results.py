@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+
 from acquisition.arrays import Array
 
 # A peak is reported at most this many frames after its own,

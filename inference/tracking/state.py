@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from acquisition.arrays import Array
 
+from acquisition.arrays import Array
 from inference.background.scale import line_taps
 from inference.tracking.results import LATE_FRAMES
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import numpy as np
+
 from acquisition.arrays import Array
 from acquisition.axis import Axis
-
 from inference.background.autoencoder import files_of, load_autoencoder
 from inference.background.noise import Scaling
 from inference.background.opening import CHECKPOINTS
@@ -19,6 +19,8 @@ from inference.tracking.settings import TrackingSettings
 CHUNK_FRAMES = 64  # scaled at a time, which keeps them in the processor's cache
 KEPT_TIMES = OPENING_FRAMES + CHUNK_FRAMES + LATE_FRAMES
 FEWEST_POINTS = 16
+FEWEST_CLEAR_FRAMES = 12
+UNANNOUNCED_FRAMES = 4  # an event may have begun in the newest frames without being known yet
 NOTICE_FRAMES = 24  # the sample is judged from this many, or from all of a shorter scan
 NOT_FITTED = (
     "The autoencoder does not fit this sample or axis, so the background is learnt from the scan "
@@ -102,7 +104,13 @@ class Tracker:
     def _reopen(self, opening: Scaled, is_last: bool) -> tuple[Array, float]:
         """Track the opening again from a new estimate. Returns its last residual and noise."""
         opening = opening.rows(slice(self._n_frames))
-        self._follower = Follower(opening, self._axis, self._autoencoder)
+        # An event that was seen to begin is no part of the background, if enough frames remain.
+        is_clear = opening.usable & self._ledger.without_late_events(self._n_frames, CHECKPOINTS[1])
+        is_clear[-UNANNOUNCED_FRAMES:] = False
+        used = is_clear if is_clear.sum() >= FEWEST_CLEAR_FRAMES else opening.usable
+        self._follower = Follower(
+            opening if used.all() else opening.rows(used), self._axis, self._autoencoder
+        )
         if not self._is_judged and (is_last or self._n_frames >= NOTICE_FRAMES):
             self._is_judged = True
             self._notices += [] if self._follower.is_fitted else [NOT_FITTED]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from acquisition.arrays import Array
 
+from acquisition.arrays import Array
 from simulators.scenes.picocavity.particle import log_uniform
 
 # Where lines lie: the share of them below each shift.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+
 from acquisition.arrays import Array
 from acquisition.axis import Axis, shift_cm1, wavelength_nm
 

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from acquisition.arrays import Array
-from acquisition.axis import Axis
 from scipy import ndimage
 
+from acquisition.arrays import Array
+from acquisition.axis import Axis
 from simulators.scenes.picocavity.events import Picocavity, draw_event, wander
 from simulators.scenes.picocavity.particle import (
     BPT,

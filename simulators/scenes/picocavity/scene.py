@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
 from acquisition.arrays import Array
 from acquisition.axis import Axis
-
 from simulators.scenes.picocavity.events import (
     MEAN_WAIT_FRAMES,
     Picocavity,
