@@ -12,12 +12,15 @@ import sys
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
+import numpy as np
+
 from acquisition.executor import open_executor
 from inference.models.options import CLASSICAL, METHODS, NETWORKS, TrainOptions
 from ramanlive.learning.data.dataset import Dataset, read_dataset
 from ramanlive.learning.data.rows import DataOptions
 from ramanlive.learning.evaluation import Protocol, evaluate_dataset
 from ramanlive.learning.simulated import dna_samples, spore_samples
+from simulators.scenes.dna import SPOTS_PER_BATCH, DnaScene
 
 TARGETS = {
     "bioprocess_glucose": 1.25,
@@ -32,9 +35,11 @@ def load(name):
     if name in TARGETS:
         path = Path(os.environ["RAMANLIVE_TEST_DATA"]) / "labelled" / f"{name}.npz"
         return read_dataset(path, None, DataOptions())
-    # The spores are dim, since at the demo's brightness every model is right every time.
-    is_spores = name == "simulated_spores"
-    samples = spore_samples(3, 100, seed=1, lights=[0.05]) if is_spores else dna_samples(3, 120, 1)
+    if name == "simulated_spores":  # dim, since at the demo's brightness every model is right
+        samples = spore_samples(3, 100, seed=1, lights=[0.05])
+    else:  # clean spots only, as in the paper: the few dusty ones would make most of the error
+        scene, samples = DnaScene(1), dna_samples(3, SPOTS_PER_BATCH, seed=1)
+        samples = samples[np.array([not scene.is_dusty(spot) for spot in range(len(samples))])]
     return Dataset(name, samples, [], ["1", "2", "3"], None, [], [])
 
 

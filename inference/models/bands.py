@@ -20,6 +20,8 @@ _DESPIKE_MARGIN = 24  # points on each side, from which the noise is judged
 class LiveBand:
     def __init__(self, settings: BandSettings) -> None:
         self._settings = settings
+        blank = np.zeros((1, 2 * _DESPIKE_MARGIN), np.float32)
+        project(despike(blank), blank)  # compiles the kernels before the first frame
 
     def start(self, scan: Scan) -> None:
         settings, x = self._settings, scan.best_axis.as_shift().values

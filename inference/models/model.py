@@ -75,7 +75,7 @@ class Model(FileFormat, frozen=True, kw_only=True, dict=True):
     @cached_property
     def read_out(self) -> ReadOut | None:
         n_classes = len(self.task.names) if isinstance(self.task, Classes) else 0
-        return self.lessons and ReadOut(self.novelty, self.lessons, n_classes)
+        return None if self.lessons is None else ReadOut(self.novelty, self.lessons, n_classes)
 
     def answer(self, spectra: Array) -> Answers:
         """For despiked spectra on the model's axis."""
@@ -84,7 +84,7 @@ class Model(FileFormat, frozen=True, kw_only=True, dict=True):
         if self.read_out is not None:
             outputs, centres = self.read_out(outputs, placed.points), self.read_out.centres
         is_known = self.novelty.space.strangeness(placed, centres) <= self.novelty.limits
-        return Answers(outputs, self.task.half_width(outputs), ~is_known.all(axis=1))
+        return Answers(outputs, self.task.half_width(outputs), np.asarray(~is_known.all(axis=1)))
 
     def taught(self, spectrum: Array, label: str | float) -> "Model":
         """The next revision, which has learnt this class or value for a prepared spectrum."""

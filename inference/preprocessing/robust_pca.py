@@ -28,7 +28,8 @@ def principal_axes(rows: Array) -> tuple[Array, Array]:
 def sparse_part(spectra: Array) -> Array:
     """What is left of `spectra` (rows, points) when their low-rank part is taken away."""
     spectra = spectra - np.median(spectra, axis=0).astype(float)
-    sparse, multipliers = np.zeros_like(spectra), np.zeros_like(spectra)
+    sparse: Array = np.zeros(spectra.shape)
+    multipliers = np.zeros(spectra.shape)
     if not spectra.any():
         return sparse
     # Below the usual weight of 1, so that one fault in several spectra still counts as sparse.

@@ -67,11 +67,15 @@ def _squared_distances(rows: Array, centres: Array) -> Array:
 @njit(cache=True)
 def _correlate(rows: Array, taps: Array) -> Array:
     n_points, reach = rows.shape[1], len(taps) // 2
-    source = (np.arange(n_points + 2 * reach) - reach) % (2 * n_points - 2)
-    source = np.minimum(source, 2 * n_points - 2 - source)
-    out = np.zeros_like(rows)
+    out, padded = np.zeros_like(rows), np.empty(n_points + 2 * reach, np.float32)
     for i in range(len(rows)):
-        padded, total = rows[i][source], out[i]
+        row, total = rows[i], out[i]
+        for k in range(n_points):
+            padded[reach + k] = row[k]
+        for k in range(1, reach + 1):
+            inward = k % (2 * n_points - 2)
+            inward = min(inward, 2 * n_points - 2 - inward)
+            padded[reach - k], padded[reach + n_points - 1 + k] = row[inward], row[-1 - inward]
         for offset in range(len(taps)):
             tap, shifted = taps[offset], padded[offset:]
             for k in range(n_points):

@@ -134,8 +134,9 @@ def evaluate(
 ) -> Evaluation:
     """Validate one or more models. With several `jobs`, a script needs its `__main__` guard."""
     methods = [model] if isinstance(model, str) else list(model)
-    studies = [importance] if isinstance(importance, str) else importance
-    protocol = Protocol(hold_out, folds, repeats, learning_curve, studies, interval_width, blocks)
+    protocol = Protocol(
+        hold_out, folds, repeats, learning_curve, importance, interval_width, blocks
+    )
     found = dataset(data, methods, options)
     with open_executor(jobs, scheduler) as executor:
         return evaluate_dataset(found, methods, protocol, train_options(options), executor)
@@ -177,5 +178,5 @@ def _as_file(spectra: ArrayLike, x: ArrayLike, reading: ReadOptions) -> SpectraF
 def _reading(options: InputOptions, kind: type) -> ReadOptions:
     if unknown := sorted(options.keys() - kind.__annotations__.keys()):
         raise TypeError(f"There is no option {unknown[0]!r}.")
-    get = options.get
-    return read_options(get("x_unit"), get("laser_nm"), get("calibration"), get("spectra_in"))
+    x_unit, laser_nm = options.get("x_unit"), options.get("laser_nm")
+    return read_options(x_unit, laser_nm, options.get("calibration"), options.get("spectra_in"))

@@ -50,7 +50,7 @@ class SporeScene(SampleScene):
         turn, place = divmod(index, EMPTY_TRAP_EVERY)
         if place == EMPTY_TRAP_EVERY - 1:
             return None
-        return SPECIES[self._random(_ORDER, turn).permutation(len(SPECIES))[place]]
+        return str(self._random(_ORDER, turn).permutation(SPECIES)[place])
 
     def batch(self, index: int) -> int:
         return index // SPORES_PER_BATCH

@@ -27,6 +27,7 @@ from inference.preprocessing.rows import squared_distances
 
 N_CANDIDATES = 120
 SEARCH_ROWS = 1200  # a larger set is searched on a part, and the winners are refitted on all
+SEARCH_FOLD_ROWS = 250  # the cost of leaving a fold out grows with the square of its size
 SEARCH_LANDMARKS, FINAL_LANDMARKS = 400, 800
 MAX_MEMBERS, MAX_OF_A_FAMILY = 8, 2
 MAX_LOSS_RATIO = 1.5  # of a member to the best
@@ -89,7 +90,8 @@ class Candidate:
 
 
 def fit_auto(samples: Samples, options: TrainOptions) -> Fit:
-    part = samples[thinned(samples, SEARCH_ROWS, options.seed)]
+    n_folds = len(split(samples, MAX_FOLDS, options.seed))
+    part = samples[thinned(samples, min(SEARCH_ROWS, SEARCH_FOLD_ROWS * n_folds), options.seed)]
     chosen = _choose(_search(_Fitter(part, SEARCH_LANDMARKS, options.seed)))
     fitter = _Fitter(samples, FINAL_LANDMARKS, options.seed)
     members, ridges = zip(*map(fitter.fit, chosen), strict=True)

@@ -70,7 +70,7 @@ def _pls_path(features: Array, samples: Samples) -> tuple[Array, Array]:
     x, y = features * root, (samples.targets - bias) * root
     covariance, loadings = x.T @ y, np.empty((0, x.shape[1]))
     spent = 1e-9 * np.linalg.norm(covariance)
-    steps = []
+    steps: list[Array] = []
     while len(steps) < MAX_COMPONENTS and np.linalg.norm(covariance) > spent:
         direction = np.linalg.svd(covariance, full_matrices=False)[0][:, 0]
         direction /= np.linalg.norm(x @ direction)

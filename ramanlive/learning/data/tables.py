@@ -9,7 +9,8 @@ from acquisition.formats.grid import Grid, cell_text, column_key, read_grid
 from acquisition.formats.reader import open_file
 from acquisition.formats.records import Record, read_records
 from acquisition.formats.tables.body import Body, find_body
-from acquisition.formats.tables.layout import Spectra, find_spectra
+from acquisition.formats.tables.layout import find_spectra
+from acquisition.formats.tables.shapes import Spectra
 from ramanlive.learning.data.rows import (
     DataOptions,
     Row,
