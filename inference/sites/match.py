@@ -20,7 +20,6 @@ CLOSEST_ANGSTROM = 2.25
 WINDOW_CM1 = (300.0, 2500.0)  # from the filter's edge to short of the C-H stretches
 MIN_SHIFT_CM1 = 1.0  # a smaller one is lost in the error of a tracked position
 _MIN_STEADINESS = 0.75  # net shift over total travel: a mode that turns back has no one sign
-_WILSON_Z = 1.645
 SIGNIFICANT_P = 0.05
 
 
@@ -53,7 +52,6 @@ class SiteScore:
     n_pairs: int  # of modes
     n_agreeing: int
     agreement: float | None
-    lower_bound: float  # of the agreement, at 95%: the sites are ranked by this
     p_value: float | None
     comparisons: list[Comparison]
 
@@ -105,12 +103,12 @@ class SiteRanking:
             matrix.add_final(position_a_cm1, position_b_cm1, labels)
 
     def scores(self, n_permutations: int = 9999) -> list[SiteScore]:
-        """Best first. One agreeing pair scores below nine of ten."""
+        """Best first, by agreeing less disagreeing pairs: a site that explains few cannot win."""
         scores = [
             _score(site, self.lines[site.name], matrix, n_permutations)
             for site, matrix in self._matrices
         ]
-        return sorted(scores, key=lambda score: -score.lower_bound)
+        return sorted(scores, key=lambda score: score.n_pairs - 2 * score.n_agreeing)
 
 
 def verdict(scores: Sequence[SiteScore]) -> str:
@@ -164,7 +162,6 @@ def _score(site: Site, lines: Lines, matrix: CorrelationMatrix, n_permutations: 
         len(a),
         n_agreeing,
         n_agreeing / len(a) if len(a) else None,
-        _wilson_lower_bound(n_agreeing, len(a)),
         _p_value(signs, a, b, measured, n_agreeing, n_permutations) if len(a) else None,
         [
             Comparison(modes[i], modes[j], float(mean), int(signs[i] * signs[j]), int(count))
@@ -185,11 +182,3 @@ def _p_value(
     shuffled[:, signs != 0] = np.random.default_rng(0).permuted(directions, axis=1)
     by_chance = (shuffled[:, a] * shuffled[:, b] == np.sign(measured)).sum(axis=1)
     return (1 + int((by_chance >= n_agreeing).sum())) / (1 + n_permutations)
-
-
-def _wilson_lower_bound(n_agreeing: int, n_pairs: int) -> float:
-    if not n_pairs:
-        return 0.0
-    z = _WILSON_Z
-    spread = z * np.sqrt(n_agreeing * (n_pairs - n_agreeing) / n_pairs + z**2 / 4)
-    return float((n_agreeing + z**2 / 2 - spread) / (n_pairs + z**2))

@@ -206,6 +206,6 @@ def _finish(table: "SiteTable", out: Path, json: bool) -> None:
         return
     for site in table.sites:
         well = f"minimum at {site.distance_angstrom[site.well]:g} Å, {site.barrier_ev:.3f} eV deep"
-        found = well if site.barrier_ev else "no minimum"
+        found = well if site.barrier_ev >= 0.001 else "no minimum"
         typer.echo(f"Site {site.name}: {found}{', favourable' * site.favourable}")
     typer.echo(f"{len(table.shift_cm1)} modes. Table: {out}")

@@ -6,12 +6,15 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.rcsetup import cycler
 
 INK = "#1c2430"
 MUTED = "#5d6878"
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#7f7f7f")
+# From anticorrelated to correlated.
+SIGN_COLOURS = LinearSegmentedColormap.from_list("sign", ["#c2188b", "#d3d7de", "#0099b8"])
 
 _STYLE: dict[Any, Any] = {
     "axes.edgecolor": MUTED,

@@ -13,13 +13,13 @@ from acquisition.arrays import Array
 from acquisition.axis import AXIS_LABEL
 from inference.sites.match import CLOSEST_ANGSTROM, Lines, SiteScore
 from inference.sites.table import Site, SiteTable
-from ramanlive.report.style import COLOURS, INK, MUTED
+from ramanlive.report.style import COLOURS, INK, MUTED, SIGN_COLOURS
 
-PANELS_ACROSS = 3
+PANELS_ACROSS = 2
 _DISTANCE = "Distance of the metal (Å)"
 _FINGERPRINT_CM1 = (400, 1750)
 _FWHM_CM1 = 8.0
-_SIGNS = ScalarMappable(Normalize(-1, 1), "RdBu")
+_SIGNS = ScalarMappable(Normalize(-1, 1), SIGN_COLOURS)
 
 
 def panels(figure: Figure, count: int) -> list[Axes]:
@@ -53,10 +53,10 @@ def draw_spectra(figure: Figure, table: SiteTable, sites: Sequence[Site]) -> Non
         spectrum = shapes @ intensity
         peaks.append(spectrum.max())
         axes.plot(
-            x_cm1, row + 0.9 * spectrum / peaks[-1], c=INK if row == 0 else COLOURS[0], lw=0.8
+            x_cm1, row + 0.8 * spectrum / peaks[-1], c=INK if row == 0 else COLOURS[0], lw=0.8
         )
         strength = f", {peaks[-1] / peaks[0]:.2g} times as strong" if row else ""
-        axes.text(x_cm1[0], row + 0.3, title + strength)
+        axes.text(x_cm1[0], row + 0.7, title + strength)
     axes.set(xlabel=AXIS_LABEL["cm-1"], ylabel="Intensity, each scaled to its peak", yticks=[])
 
 
@@ -87,11 +87,11 @@ def draw_comparisons(
         measured = np.array([each.measured_sign for each in score.comparisons])
         calculated = np.array([each.calculated_sign for each in score.comparisons])
         axes.scatter(
-            places[:, 0], places[:, 1], s=130, c=_SIGNS.to_rgba(0.6 * measured), linewidths=0
+            places[:, 0], places[:, 1], s=150, c=_SIGNS.to_rgba(0.4 * measured), linewidths=0
         )
         arrows /= np.linalg.norm(arrows, axis=1, keepdims=True)
         colours = _SIGNS.to_rgba(calculated)
-        axes.quiver(*places.T, *arrows.T, color=colours, pivot="middle", scale=14, width=0.005)
+        axes.quiver(*places.T, *arrows.T, color=colours, pivot="middle", scale=22, width=0.004)
         agreeing = f"{score.n_agreeing} of {score.n_pairs} agree"
         axes.set_title(f"Site {score.site}: {agreeing}")
         axes.set(xlabel="Lower mode (cm⁻¹)", ylabel="Upper mode (cm⁻¹)", box_aspect=1)

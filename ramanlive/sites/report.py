@@ -17,11 +17,11 @@ def build_report(
     page.heading("Ranking")
     page.notice(verdict(scores))
     page.table(
-        ["Site", "Pairs of modes", "Agreeing", "Agreement", "At least (95%)", "p"],
-        [[s.site, s.n_pairs, s.n_agreeing, s.agreement, s.lower_bound, s.p_value] for s in scores],
+        ["Site", "Pairs of modes", "Agreeing", "Agreement", "p"],
+        [[s.site, s.n_pairs, s.n_agreeing, s.agreement, s.p_value] for s in scores],
     )
     page.text(
-        "Sites are ranked by the lower bound of their agreement, so that a few lucky pairs do not "
+        "Sites are ranked by agreeing less disagreeing pairs, so that a few lucky pairs do not "
         "win. p is how often the site's calculated directions, shuffled among its modes, agree as "
         "well."
     )
@@ -30,7 +30,7 @@ def build_report(
             "Dots are measured correlations. Arrows show how the two modes move as the metal comes "
             "closer. They agree where both are of one colour."
         )
-        with page.figure("comparison", caption, _panel_size_in(len(compared), 3.4)) as figure:
+        with page.figure("comparison", caption, _panel_size_in(len(compared), 4.6)) as figure:
             plots.draw_comparisons(figure, compared, ranking.lines)
         best = by_name[compared[0].site]
         caption = (
@@ -41,8 +41,8 @@ def build_report(
             plots.draw_bonds(figure, table, best)
 
     page.heading("Calculations")
-    for notice in table.notices:
-        page.text(notice)
+    if table.notices:
+        page.text(" ".join(table.notices))
     half = (FULL_WIDTH_IN / 2, 4.2)
     with page.figure("energies", "Favourable sites are drawn solid.", half) as figure:
         plots.draw_energies(figure, table)
@@ -52,7 +52,7 @@ def build_report(
         "The numbered modes that pass the detection threshold, with their fits. As the metal comes "
         "closer, blue ones fall and orange ones rise. Grey ones have no clear direction."
     )
-    with page.figure("frequencies", caption, _panel_size_in(len(sites), 6.0)) as figure:
+    with page.figure("frequencies", caption, _panel_size_in(len(sites), 7.0)) as figure:
         plots.draw_frequencies(figure, sites, ranking.lines)
     return page
 

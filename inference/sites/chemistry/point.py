@@ -59,7 +59,7 @@ def compute(point: Point) -> Geometry:
         try:
             has_converged = optimiser.run(_MAX_FORCE_EV_PER_ANGSTROM, _MAX_STEPS)
         except (ValueError, RuntimeError, ZeroDivisionError) as error:  # from ASE's constraints
-            raise ConvergenceError(f"the metal could not be held: {error}") from None
+            raise ConvergenceError("the metal could not be held in place") from error
     if not has_converged:
         raise ConvergenceError("the geometry did not converge")
     positions, energy_ev = atoms.positions, float(atoms.get_potential_energy())
@@ -100,6 +100,7 @@ def _hold_metals(point: Point, site: int) -> FixInternals:
         bonds=[[None, [site, adatom]]],
         angles_deg=[[None, atoms] for atoms in angles if len(angles) == 2],
         dihedrals_deg=[[None, atoms] for atoms in swings],
+        epsilon=1e-3,  # ASE's own is out of reach where the constraints share atoms
     )
 
 

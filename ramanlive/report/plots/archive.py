@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -12,12 +11,11 @@ from inference.correlation.matrix import CorrelationMatrix
 from ramanlive.batch.events import Configurations, Kinetics
 from ramanlive.batch.wording import counted
 from ramanlive.report.plots.parts import add_colour_bar, box
-from ramanlive.report.style import COLOURS, INK, MUTED
+from ramanlive.report.style import COLOURS, INK, MUTED, SIGN_COLOURS
 
 KINETICS_SIZE_IN = (11.0, 3.3)
 MATRIX_SIZE_IN = (5.5, 4.8)
 # The paper's colours: magenta for anticorrelated, and cyan for correlated.
-_SIGN = LinearSegmentedColormap.from_list("sign", ["#c2188b", "#d3d7de", "#0099b8"])
 _MOST_VECTOR_DOTS = 3000
 _MOST_NUMBERED_MODES = 16
 _LONGEST_MODE_NAME = 14
@@ -95,7 +93,7 @@ def draw_matrix(figure: Figure, matrix: CorrelationMatrix, unit: XUnit) -> None:
         centres[rows],
         s=usual * weight,
         c=sign[rows, columns],
-        cmap=_SIGN,
+        cmap=SIGN_COLOURS,
         clim=(-1, 1),
         linewidths=0,
         rasterized=len(rows) > _MOST_VECTOR_DOTS,
@@ -109,7 +107,9 @@ def draw_matrix(figure: Figure, matrix: CorrelationMatrix, unit: XUnit) -> None:
 
 def draw_modes(figure: Figure, matrix: CorrelationMatrix) -> None:
     axes = figure.add_axes(box(figure, 1.15, 1.0, 3.5, 3.5), title="By mode")
-    cells = axes.pcolormesh(matrix.mean_sign, cmap=_SIGN, clim=(-1, 1), edgecolors="white", lw=0.5)
+    cells = axes.pcolormesh(
+        matrix.mean_sign, cmap=SIGN_COLOURS, clim=(-1, 1), edgecolors="white", lw=0.5
+    )
     names = [_shortened(mode.name) for mode in matrix.ranges]
     centres, size = np.arange(len(names)) + 0.5, min(8.0, 200 / len(names))
     axes.set_xticks(centres, names, rotation=50, ha="right", rotation_mode="anchor", size=size)
