@@ -3,28 +3,22 @@
 import atexit
 import gc
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
 from acquisition.errors import InstrumentError, UserError
-from ramanlive.cli import sites
-
-_COMMANDS = {
-    "service": ["demo", "run", "replay", "view", "process", "keys"],
-    "setup": ["init"],
-    "analyze": ["analyze"],
-    "files": ["info", "export", "calibrate"],
-    "models": ["evaluate", "predict"],
-    "particles": ["particles"],
-    "doctor": ["doctor"],
-}
-_TRAIN_COMMANDS = {
-    "train_background": ["background"],
-    "train_pairs": ["correlation", "configurations"],
-    "models": ["classifier", "regressor"],
-}
+from ramanlive.cli import (
+    analyze,
+    doctor,
+    files,
+    models,
+    particles,
+    service,
+    setup,
+    sites,
+    train_background,
+    train_pairs,
+)
 
 app = typer.Typer(
     help="Live recording and analysis beside a Raman spectrometer.",
@@ -33,18 +27,35 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-train = typer.Typer(help="Train a model on your own data.", no_args_is_help=True)
-for group, commands in ((app, _COMMANDS), (train, _TRAIN_COMMANDS)):
-    for module, names in commands.items():
-        for name in names if find_spec(f"ramanlive.cli.{module}") else []:
-            if function := getattr(import_module(f"ramanlive.cli.{module}"), name, None):
-                group.command()(function)
-app.add_typer(train, name="train")
-sites_group = typer.Typer(help="Find where the metal binds the molecule.", no_args_is_help=True)
-sites_group.command()(sites.scan)
-sites_group.command("import")(sites.import_logs)
-sites_group.command()(sites.match)
-app.add_typer(sites_group, name="sites")
+app.command()(service.demo)
+app.command()(setup.init)
+app.command()(doctor.doctor)
+app.command()(service.run)
+app.command()(service.replay)
+app.command()(service.view)
+app.command()(analyze.analyze)
+app.command()(files.info)
+app.command()(files.export)
+app.command()(files.calibrate)
+app.command()(models.evaluate)
+app.command()(models.predict)
+app.command()(particles.particles)
+app.command()(service.process)
+app.command()(service.keys)
+
+_train = typer.Typer(help="Train a model on your own data.", no_args_is_help=True)
+_train.command()(train_background.background)
+_train.command()(train_pairs.correlation)
+_train.command()(train_pairs.configurations)
+_train.command()(models.classifier)
+_train.command()(models.regressor)
+app.add_typer(_train, name="train")
+
+_sites = typer.Typer(help="Find where the metal binds the molecule.", no_args_is_help=True)
+_sites.command()(sites.scan)
+_sites.command("import")(sites.import_logs)
+_sites.command()(sites.match)
+app.add_typer(_sites, name="sites")
 
 
 @app.callback()
