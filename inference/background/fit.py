@@ -96,7 +96,7 @@ def _weigh(background: Background, sound: Array, lines: Array) -> None:
         unknown = (f32(LINE_ERROR) * lines[i]) ** 2 + (f32(EDGE_ERROR) * flare * edge[i]) ** 2
         weight[i] = sound[i] / (variance[i] + gain * gain * doubt[i] + unknown)
         misfit += np.sqrt(min(weight[i] * (residual[i] - lines[i]) ** 2, f32(400)))
-    per_outlier = f32(1 / (OUTLIER_SIGMAS * max(1.25 * misfit / len(weight), 1.0)) ** 2)
+    per_outlier = f32(1 / (OUTLIER_SIGMAS * max(1.25 * float(misfit) / len(weight), 1.0)) ** 2)
     for i in range(len(weight)):
         distance = per_outlier * weight[i] * (residual[i] - lines[i]) ** 2
         weight[i] /= f32(1) + distance * min(distance, f32(4))

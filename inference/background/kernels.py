@@ -1,5 +1,8 @@
 """How the per-frame loops are compiled, and the filters that they share."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
 import numba
 import numpy as np
 
@@ -10,7 +13,13 @@ from acquisition.arrays import Array
 # which would take as long as the arithmetic.
 # numba notices an edit only in the file of the function that it cached: after changing a kernel,
 # delete the __pycache__ folders of its callers.
-kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)
+_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy", "_nrt": False}
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    return cast(Function, numba.njit(function, cache=True, **_OPTIONS))
 
 
 @kernel

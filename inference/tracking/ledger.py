@@ -9,7 +9,7 @@ from acquisition.arrays import Array
 from inference.tracking.results import OPENING_FRAMES, Event
 
 # Lines that start within this many frames of the last one seen are the same event, flickering.
-EVENT_GAP_FRAMES = 16
+EVENT_GAP_FRAMES = 28
 # A faint line that lingers must not chain two bursts into one event. So a peak of BURST_SNR starts
 # a new event, if the old one has long had no peak of PLAIN_SNR.
 PLAIN_SNR, BURST_SNR = 5.0, 8.0

@@ -26,7 +26,7 @@ FAINTEST_LOG_ODDS = -2.0  # a frame that speaks against the line more than this 
 # A line of SNR 2 has a strength of about 3.7. In real scans, much fainter ones are mostly drift.
 STRENGTH_TO_CONFIRM, STRENGTH_TO_GO_ON = 3.2, 2.9
 JUMP_FRAMES = 3  # the two ends of a jump are at most this far apart
-DARK_FRAMES = 12  # a track waits this long for its line to come back
+DARK_FRAMES = 24  # a track waits this long for its line to come back
 STILLNESS_TO_RETIRE = 14.0  # a bright band takes 25 frames to get there, and a faint one 100
 # A line that only the autoencoder vouches for must move or blink. In time the template relearns it.
 MOTION_TO_CONFIRM, SUSPECT_FRAMES = 4.0, 400
@@ -122,7 +122,7 @@ def update(background: Background, state: Tracks, slot: int) -> None:
         learn_line(track, 1.0 if is_new else 1 / (1 + np.exp(-min(odds, 30) - 1)), state.width_px)
         if track["presence"] > 0.9 and track["strength"] > STRENGTH_TO_GO_ON:
             track["last_frame"] = frame
-            watch(track, usable_gain(background), background.suspect[track["peak"]])
+            watch(track, float(usable_gain(background)), background.suspect[track["peak"]])
         track["height"] = max(
             track["height"], FAINTEST_SIGMAS * np.sqrt(track["fit_height_variance"])
         )
@@ -181,7 +181,7 @@ def _confirm(state: Tracks, track: Any) -> None:
 def is_over(background: Background, state: Tracks, track: Any) -> bool:
     """Whether a confirmed line has gone, or has kept so still that it joins the template."""
     if track["stillness"] > STILLNESS_TO_RETIRE and track["peak"] >= 0:
-        gain = usable_gain(background)
+        gain = float(usable_gain(background))
         draw_line(background.template, track, 1 / gain)
         draw_line(background.doubt, track, track["fit_height"] / gain**2)
         return True

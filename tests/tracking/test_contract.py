@@ -124,7 +124,7 @@ def test_any_numbers_give_finite_results(counts, step_cm1):
 
 
 def test_an_endless_scan_takes_no_more_memory():
-    counts = scan(*(event(n, 10, seed=n) for n in range(10, 300, 30))).counts.astype(np.float32)
+    counts = scan(*(event(n, 10, seed=n) for n in range(10, 300, 50))).counts.astype(np.float32)
     tracker, sizes, n_events = Tracker(AXIS, TrackingSettings()), [], 0
     tracemalloc.start()
     try:
@@ -134,7 +134,7 @@ def test_an_endless_scan_takes_no_more_memory():
             sizes.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()
-    assert n_events > 200
+    assert n_events > 130
     assert sizes[-1] - sizes[7] < 20_000
 
 

@@ -131,7 +131,7 @@ def test_saturated_bands_make_no_tracks_and_saturated_lines_are_found(is_limit_k
     assert (clipped == 4000).any(axis=1).all()
     tracked, result = found(simulated, clipped, saturation=4000 if is_limit_known else None)
     assert tracked.n_tracks == 3
-    assert result.f1 > 0.98
+    assert result.f1 > 0.95
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,8 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 def line_shape(offset_fwhm: Array, lorentzian: float = 1.0) -> Array:
     """A pseudo-Voigt line of unit height, at offsets from its centre in units of its FWHM."""
     square = 4 * offset_fwhm**2
-    return lorentzian / (1 + square) + (1 - lorentzian) * np.exp2(-np.minimum(square, 60))
+    gaussian = np.exp2(-np.minimum(square, 60))
+    return np.asarray(lorentzian / (1 + square) + (1 - lorentzian) * gaussian)
 
 
 def random_molecule(seed: int) -> Array:

@@ -99,7 +99,8 @@ class PicocavityScene:
         self._drift_size = rng.uniform([0.03, 0, 0], [0.2, 0.05, 0.15])
         self._drift = rng.standard_normal(3)
         self._flicker_size = rng.uniform(0.005, 0.03)
-        self._flare, self._flare_left = np.zeros_like(self._x_cm1), 0
+        self._flare: Array = np.zeros_like(self._x_cm1)
+        self._flare_left = 0
 
     def frames(self, n_frames: int, light: float = 1.0) -> Array:
         return self.scan(n_frames, light).counts
