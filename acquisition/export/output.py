@@ -40,3 +40,15 @@ def claim_output(path: Path, source: Path, is_ours: Callable[[Path], bool]) -> N
             f"{path} exists, and this command did not write it. Name another file, or delete it."
         )
     path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def prepare_output(out: Path, read_own_kind: Callable[[Path], object]) -> None:
+    """Before long work whose result, a file or a folder, may replace only one of its own kind."""
+    if any(map(is_recording, [out, *out.resolve().parents])):
+        raise UserError(f"{out} would alter a recording. Give --out another path.")
+    if out.exists():
+        try:
+            read_own_kind(out)
+        except (UserError, OSError):
+            raise UserError(f"{out} exists, and is kept. Give --out a new path.") from None
+    out.parent.mkdir(parents=True, exist_ok=True)

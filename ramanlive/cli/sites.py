@@ -173,18 +173,11 @@ def _needing_extra(extra: str) -> Iterator[None]:
 
 
 def _table_path(out: Path | None, source: Path) -> Path:
-    """Checked before the work, which may take days."""
+    from acquisition.export.output import prepare_output
     from inference.sites.table import load_table
 
     out = out or Path(f"{source.stem}.sites.json")
-    if out.exists():
-        try:
-            load_table(out)
-        except UserError:
-            raise UserError(
-                f"{out} exists and is not a table of sites. Give another --out."
-            ) from None
-    out.parent.mkdir(parents=True, exist_ok=True)
+    prepare_output(out, load_table)
     return out
 
 

@@ -43,11 +43,11 @@ def background(
     """Teach the autoencoder your molecule, from scans that need no labels or sorting."""
     if synthetic == bool(files):
         raise UserError("Give either files of kinetic scans, or --synthetic.")
+    from acquisition.export.output import prepare_output
     from acquisition.formats.options import ReadOptions
     from inference.background.autoencoder import SHIPPED, load_autoencoder
     from ramanlive.background import train
     from ramanlive.background.quiet import find_quiet_scans
-    from ramanlive.pairs.outputs import prepare_output
 
     if files and out.resolve() == SHIPPED.resolve():
         raise UserError(f"{out} is the model that training starts from. Give --out a new path.")

@@ -43,8 +43,8 @@ def correlation(
     as_json: JsonOption = False,
 ) -> None:
     """Fine-tune the pair network on pairs of tracks that you labelled."""
+    from acquisition.export.output import prepare_output
     from inference.correlation.network import SHIPPED, read_card
-    from ramanlive.pairs.outputs import prepare_output
 
     if synthetic and (labels or tracks or start):
         raise UserError("--synthetic starts from nothing. Leave out LABELS, --tracks and --start.")
@@ -101,11 +101,11 @@ def configurations(
     as_json: JsonOption = False,
 ) -> None:
     """Cluster the events in files by their spectra, and save a prototype of each kind."""
+    from acquisition.export.output import prepare_output
     from acquisition.formats.options import ReadOptions
     from inference.configurations.prototypes import load_prototypes
     from ramanlive.batch.method import Choices
     from ramanlive.pairs.archive import cluster_files, summarise
-    from ramanlive.pairs.outputs import prepare_output
 
     prepare_output(out, load_prototypes)
     choices = Choices(ReadOptions(x_unit, laser_nm, calibration, spectra_in), background=background)

@@ -104,5 +104,5 @@ def test_a_scan_finds_that_gold_softens_a_double_bond_and_it_resumes(cli, tmp_pa
 
 def test_a_scan_overwrites_nothing_but_a_table(cli, tmp_path):
     molecule = written(tmp_path, ETHENE)
-    assert "not a table of sites" in cli("sites", "scan", molecule, "--out", molecule).stderr
+    assert "is kept" in cli("sites", "scan", molecule, "--out", molecule).stderr
     assert molecule.read_text(encoding="utf-8") == ETHENE
