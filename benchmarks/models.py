@@ -1,7 +1,7 @@
 """Accuracy on the stored folds of the real labelled sets, and on the simulated scenes.
 
     python -m benchmarks.models                    auto, against its targets
-    python -m benchmarks.models --models all       the papers' models too: about two core-hours
+    python -m benchmarks.models --models all       the papers' models too: a few core-hours
 
 RAMANLIVE_TEST_DATA names the folder that holds labelled/.
 """

@@ -9,6 +9,8 @@ from inference.models.model import Answers, Model
 from inference.preprocessing.despike import despike
 from inference.preprocessing.resample import Resampler
 
+_MAX_COUNTS = 1e15  # the square of a garbled frame must still fit a float32
+
 
 class Intake:
     """Prepares spectra of one axis for a model, or raises if the axis does not cover the model's.
@@ -22,6 +24,7 @@ class Intake:
         self._background = None if has_own_background else model.background
 
     def prepare(self, spectra: Array) -> Array:
+        spectra = spectra.clip(-_MAX_COUNTS, _MAX_COUNTS)
         prepared = self._resample(despike(spectra))  # first, while a spike is still narrow
         return prepared if self._background is None else prepared - self._background
 

@@ -176,8 +176,3 @@ def test_the_python_example_in_the_manual_runs(tmp_path, monkeypatch):
     exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
     assert (names["table"]["prediction"] == labels_of(new)).mean() > 0.9
     assert names["scores"].score > 0.9
-
-
-def test_auto_meets_its_target_on_real_glucose_spectra(test_data):
-    data = test_data / "labelled" / "bioprocess_glucose.npz"
-    assert ramanlive.evaluate(data).score <= 1.25

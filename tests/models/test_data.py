@@ -144,6 +144,7 @@ def changed(values, index, value):
         ({"y": changed(LABELS, 19, LABELS[19].upper())}, "row 19 is labelled 'B. [A-Z]+'"),
         ({"y": changed(SMALL.y * 1.0, 6, np.nan)}, "row 6: `y` is empty or NaN"),
         ({"y": LABELS[:5]}, r"`y` has shape \(5,\), but there are 20"),
+        ({"spectra": SMALL.spectra[[0] * 20]}, "Every spectrum .* is a copy"),
         ({"y": None}, "has no `y`"),
         ({"y": LABELS.astype(object)}, "Python objects"),
         ({"spectra": changed(SMALL.spectra, (7, 3), np.nan)}, "row 7: the spectrum has NaN"),

@@ -112,7 +112,7 @@ def test_bad_frames_are_unknown_and_do_not_touch_their_neighbours(tmp_path):
     live, spectra = running(trained("auto", spores).model, tmp_path), spores().spectra[:6].copy()
     expected = live.process(block_of(spectra, AXIS))
     spectra[0, 9], spectra[1], spectra[2, 110] = np.nan, 5, 65535
-    spectra[3] = np.random.default_rng(0).normal(300, 5, len(AXIS))
+    spectra[3] = np.random.default_rng(0).uniform(-1e30, 0, len(AXIS))
     spectra[4, 20] += 9000  # a cosmic ray spoils nothing
     result = live.process(block_of(spectra, AXIS, saturation_counts=65535))
     assert result.unknown.tolist() == [True] * 4 + [False] * 2

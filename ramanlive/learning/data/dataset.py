@@ -87,6 +87,10 @@ def build_dataset(name: str, found: Rows, task: Task | None, options: DataOption
     batch_names, groups = _groups(rows)
     target = "value" if found.target.lower() in ("y", "label", "labels") else found.target
     spectra = aligned.spectra[aligned.flags == 0]
+    if (spectra == spectra[0]).all():
+        raise UserError(
+            f"Every spectrum of {name} is a copy of {rows[0].origin}. Export them again."
+        )
     samples = Samples(aligned.axis, spectra, y, groups, classes, target, aligned.background)
     folds = _coded([row.fold for row in rows])[1] if rows[0].fold is not None else None
     if folds is not None and not batch_names:  # whatever kept them apart may well be a batch
