@@ -9,6 +9,8 @@ import numpy as np
 
 from benchmarks.batch_support import FRAME_INTERVAL_S, simulated_scans
 from benchmarks.peers import bluesky, ramanspy_ms
+from simulators.scenes.picocavity import PicocavityScene
+from simulators.scenes.picocavity.particle import camera_axis
 from tests.support import Service
 
 CAMERA_TOP_HZ = 650
@@ -42,8 +44,9 @@ def at_27_hz(folder, n_frames=1080):
 def replays(folder):
     for n_points in (512, 1600, 4096):
         for lively in (False, True):
-            axis, scans = simulated_scans(10, n_points, lively)
-            spectra = np.concatenate(scans * 2)
+            axis = camera_axis(n_points)
+            scene = PicocavityScene(11, lively=lively, axis=axis)
+            spectra = np.concatenate([scene.frames(1000) for _ in range(20)])
             time_s = FRAME_INTERVAL_S * np.arange(len(spectra))
             np.savez(folder / "scans.npz", x=axis.values, spectra=spectra, time_s=time_s)
             summary = run(folder, "replay", folder / "scans.npz", "--speed", "max")
