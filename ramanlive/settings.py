@@ -82,8 +82,8 @@ def read_tables(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise UserError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, a Windows path "
-            "single quotes ('C:\\data'), and a number a decimal point."
+            f"{path} is not valid TOML: {error}. It needs plain spaces and straight quotes, a "
+            "Windows path single quotes ('C:\\data'), and a number a decimal point."
         ) from error
 
 

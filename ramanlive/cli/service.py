@@ -79,7 +79,10 @@ def run(
     if resume:
         settings = settings_to_resume(resume, settings_file)
     else:
-        settings = load_settings(settings_file or Path("service.toml"))
+        settings_file = settings_file or Path("service.toml")
+        settings = load_settings(settings_file)
+        if "instrument" not in settings.model_fields_set:  # an empty file must not start hardware
+            raise UserError(f"{settings_file} has no [instrument]. `ramanlive init` writes one.")
     options = {"resume": resume is not None, "acquire_only": acquire_only}
     _serve(settings, resume or recording, port, headless, no_browser, json, **options)
 

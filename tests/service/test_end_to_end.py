@@ -94,6 +94,8 @@ def test_mistakes_get_a_short_message_and_make_no_recording(cli, tmp_path, monke
     assert_refused(cli("replay", "missing.sif"), "missing.sif")
     assert_refused(cli("replay", "photo.png"), "photo.png")
     assert_refused(cli("run"), "service.toml", "ramanlive init")
+    (tmp_path / "empty.toml").touch()
+    assert_refused(cli("run", "empty.toml"), "empty.toml", "[instrument]")
     assert_refused(cli("run", "typo.toml"), "monitor.prot", "monitor.port")
     assert_refused(cli("demo", "--rate", "fast"), "--rate", "max")
     assert_refused(cli("view", tmp_path), "not a recording")
