@@ -19,11 +19,7 @@ from inference.models.results import Classified, Regressed
 from inference.models.settings import ModelSettings
 from inference.models.storage import load_model, save_model
 
-__all__ = ["LiveBand", "LiveModel", "model_files"]
-
-
-def model_files(settings: ModelSettings) -> list[Path]:
-    return [settings.path]
+__all__ = ["LiveBand", "LiveModel"]
 
 
 class LiveModel:

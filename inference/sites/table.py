@@ -6,8 +6,7 @@ import msgspec
 import numpy as np
 
 from acquisition.arrays import Array
-from acquisition.errors import UserError
-from acquisition.formats.text import read_text
+from acquisition.formats.document import read_document
 
 FORMAT = "ramanlive sites"
 VERSION = 1
@@ -75,24 +74,6 @@ class SiteTable(msgspec.Struct, frozen=True, kw_only=True):
         path.write_bytes(msgspec.json.encode(self) + b"\n")
 
 
-class _Stamp(msgspec.Struct):
-    format: str
-    version: int
-
-
 def load_table(path: Path | None = None) -> SiteTable:
     """By default the shipped table, for BPT and gold."""
-    path = path or SHIPPED / "bpt.json"
-    try:
-        text = read_text(path)
-        stamp = msgspec.json.decode(text, type=_Stamp)
-        if stamp.format == FORMAT and stamp.version > VERSION:
-            raise UserError(
-                f"{path} has format version {stamp.version}, and this ramanlive reads up to "
-                f"{VERSION}. Install a newer ramanlive."
-            )
-        return msgspec.json.decode(text, type=SiteTable)
-    except msgspec.DecodeError as error:
-        raise UserError(
-            f"{path} is not a table of sites ({error}). Make one with `ramanlive sites scan`."
-        ) from error
+    return read_document(path or SHIPPED / "bpt.json", SiteTable, "ramanlive sites scan")

@@ -3,7 +3,6 @@
 import os
 import sys
 import threading
-from collections import defaultdict
 from pathlib import Path
 from typing import Literal
 
@@ -41,8 +40,7 @@ class Link:
             self._orders.readline(), type=Job, dec_hook=lambda _, text: Path(text)
         )
         self.orphaned = threading.Event()
-        self._events: defaultdict[str, threading.Event] = defaultdict(threading.Event)
-        self.go, self.finish, self.exit = (self._events[name] for name in ("go", "finish", "exit"))
+        self.go, self.finish, self.exit = threading.Event(), threading.Event(), threading.Event()
 
     def listen(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
@@ -54,7 +52,8 @@ class Link:
             self.orphaned.set()
 
     def _listen(self) -> None:
+        events = {b"go": self.go, b"finish": self.finish, b"exit": self.exit}
         for line in self._orders:
-            self._events[line.decode().strip()].set()
+            events[line.strip()].set()
         for event in (self.orphaned, self.finish, self.go, self.exit):
             event.set()
