@@ -2,7 +2,9 @@
 
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
+import pytest
 from playwright.sync_api import sync_playwright
 
 
@@ -10,7 +12,10 @@ from playwright.sync_api import sync_playwright
 def chromium():
     """The one on PATH, or else the one from `playwright install chromium`."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        path = shutil.which("chromium")
+        if path is None and not Path(playwright.chromium.executable_path).exists():
+            pytest.skip("there is no Chromium: run `playwright install chromium`")
+        browser = playwright.chromium.launch(executable_path=path)
         try:
             yield browser
         finally:
