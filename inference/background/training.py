@@ -11,6 +11,7 @@ from acquisition.arrays import Array
 from inference.background.autoencoder import N_CHANNELS, NETWORK_FILE
 from inference.background.network import Network
 from inference.onnx_export import export_onnx, read_weights
+from inference.torch_device import training_device
 
 LINE_TARGET = 0.9  # asinh(1): a line that is as tall as the error of its height in one frame
 
@@ -33,7 +34,7 @@ def fit(
     advance: Callable[[], None],
 ) -> None:
     """Train in place, on a GPU if there is one. `advance` is called after each step."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = training_device()
     stored = torch.from_numpy(examples).to(device)
     network.to(device).train()
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.01, fused=True)

@@ -12,6 +12,7 @@ from acquisition.arrays import Array
 from inference.correlation.examples import UNLABELLED, Example
 from inference.correlation.siamese import SiameseNetwork
 from inference.correlation.traces import N_CHANNELS, WINDOW_FRAMES
+from inference.torch_device import training_device
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def fit(
     advance: Callable[[], None],
 ) -> None:
     """Train in place, on a GPU if there is one. `advance` is called after each step."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = training_device()
     batches = _batches(examples, schedule.batch_windows, rng, device)
     network.to(device)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=1e-3, fused=True)
