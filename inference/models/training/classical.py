@@ -19,6 +19,7 @@ _N_FOLDS = 3
 _MAX_POINTS = 512
 _SVM_C = 10.0
 _N_NEIGHBOURS = 5
+_MAX_ROWS_PER_TREE = 2000  # a tree of 256 leaves learns little from more
 
 _Fitter = Callable[[Recipe, Array, Samples, int], Core]
 
@@ -47,7 +48,12 @@ def fit_classical(method: str, samples: Samples, options: TrainOptions) -> Fit:
 
 
 def _forest(recipe: Recipe, features: Array, samples: Samples, seed: int) -> Core:
-    settings = {"n_estimators": 200, "max_leaf_nodes": 256, "random_state": seed}
+    settings = {
+        "n_estimators": 200,
+        "max_leaf_nodes": 256,
+        "max_samples": min(len(samples), _MAX_ROWS_PER_TREE),
+        "random_state": seed,
+    }
     if samples.classes:
         return _trees(recipe, ensemble.RandomForestClassifier(**settings), features, samples)
     forest = ensemble.RandomForestRegressor(max_features=0.1, **settings)

@@ -1,4 +1,4 @@
-"""Training a network with Adam, on the CPU.
+"""Training a network with Adam, on a GPU if there is one.
 
 Some groups are held out for the first part of the training, which gives the learning curves and
 the calibration. The rest of the training is on all the data, so that no batch is wasted.
@@ -19,6 +19,7 @@ from inference.models.training.networks import build_network
 from inference.models.training.paper import augment, paper_recipe
 from inference.models.training.samples import Fit, Samples, others, split
 from inference.onnx_export import export_onnx
+from inference.torch_device import training_device
 
 LEARNING_RATE = 1e-3
 BATCH_ROWS = 32
@@ -35,7 +36,7 @@ class _Scaled(nn.Module):
     def __init__(self, network: nn.Module, features: Array, samples: Samples) -> None:
         super().__init__()
         self.network = network
-        self._centre = torch.tensor(features.mean(axis=0))
+        self._centre = nn.Buffer(torch.tensor(features.mean(axis=0)))
         self._gain = 1 / (float((features - features.mean(axis=0)).std()) or 1.0)
         self.mean, self.deviation = 0.0, 1.0
         if not samples.classes:
@@ -62,6 +63,7 @@ def fit_network(method: str, samples: Samples, options: TrainOptions) -> Fit:
         torch.manual_seed(options.seed)
         shape = features.shape[1], samples.targets.shape[1]
         model = _Scaled(build_network(method, *shape, options.spline_order), features, samples)
+        model.to(training_device())
 
         def epochs(rows: Array, count: int) -> Iterator[dict[str, float]]:
             enlarged, source = augment(features[rows], n_copies, options.noise_level, options.seed)
@@ -69,8 +71,8 @@ def fit_network(method: str, samples: Samples, options: TrainOptions) -> Fit:
 
         for training in epochs(others(held, len(samples)), n_first):
             with torch.no_grad():
-                scores = model.eval()(torch.tensor(features[held]))
-            held_out[held] = scores.numpy()
+                scores = model.eval()(_tensor(features[held]))
+            held_out[held] = scores.cpu().numpy()
             validation = _measures(model, scores, samples[held])
             for side, measures in (("training", training), ("validation", validation)):
                 for name, value in measures.items():
@@ -79,7 +81,8 @@ def fit_network(method: str, samples: Samples, options: TrainOptions) -> Fit:
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "network.onnx"
-        export_onnx(model.eval(), {"spectrum": torch.tensor(features[:1])}, ["scores"], {}, path)
+        example = {"spectrum": torch.tensor(features[:1])}
+        export_onnx(model.cpu().eval(), example, ["scores"], {}, path)
         core = Network(recipe, OnnxGraph(path.read_bytes()))
     remark = f"{n_epochs} epochs, with {n_copies} noisy copies of each spectrum"
     return Fit(core, held_out, [remark], curves)
@@ -89,14 +92,14 @@ def _descend(
     model: _Scaled, features: Array, samples: Samples, n_epochs: int
 ) -> Iterator[dict[str, float]]:
     """Yields the measures of the training rows after each epoch."""
-    inputs, (targets, weights) = torch.tensor(features), _tensors(samples)
+    inputs, targets, weights = map(_tensor, (features, samples.targets, samples.weights))
     n_batches = -(-len(inputs) // BATCH_ROWS)
     optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, max(n_epochs * n_batches, 1))
     seen = torch.empty_like(targets)
     for _ in range(n_epochs):
         model.train()
-        for rows in torch.randperm(len(inputs)).tensor_split(n_batches):
+        for rows in torch.randperm(len(inputs)).to(inputs.device).tensor_split(n_batches):
             scores = model(inputs[rows])
             optimiser.zero_grad()
             _loss(model, scores, targets[rows], weights[rows]).backward()
@@ -106,8 +109,8 @@ def _descend(
         yield _measures(model, seen, samples)
 
 
-def _tensors(samples: Samples) -> tuple[Tensor, Tensor]:
-    return torch.tensor(samples.targets).float(), torch.tensor(samples.weights).float()
+def _tensor(values: Array) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32, device=training_device())
 
 
 def _loss(model: _Scaled, scores: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
@@ -119,8 +122,9 @@ def _loss(model: _Scaled, scores: Tensor, targets: Tensor, weights: Tensor) -> T
 
 
 def _measures(model: _Scaled, scores: Tensor, samples: Samples) -> dict[str, float]:
-    measures = {"loss": float(_loss(model, scores, *_tensors(samples)))}
+    loss = _loss(model, scores, _tensor(samples.targets), _tensor(samples.weights))
+    measures = {"loss": float(loss)}
     if samples.classes:
-        is_right = scores.argmax(dim=1).numpy() == samples.y
+        is_right = scores.argmax(dim=1).cpu().numpy() == samples.y
         measures["accuracy"] = float(np.average(is_right, weights=samples.weights))
     return measures

@@ -12,7 +12,7 @@ def b_splines(x: Tensor, order: int) -> Tensor:
 
     As in the KAN literature, `order` is the polynomial degree.
     """
-    knots = torch.arange(GRID_INTERVALS + 2 * order, dtype=x.dtype) - order
+    knots = torch.arange(GRID_INTERVALS + 2 * order, dtype=x.dtype, device=x.device) - order
     past_knot = ((x + GRID_REACH) * (GRID_INTERVALS / (2 * GRID_REACH)))[..., None] - knots
     bases = ((past_knot >= 0) & (past_knot < 1)).to(x.dtype)
     for degree in range(1, order + 1):
