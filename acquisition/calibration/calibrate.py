@@ -1,6 +1,5 @@
 """From the spectrum of a standard to a calibration."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -38,16 +37,10 @@ def calibrate_file(
         calibration = calibrate(axis, counts, standard, path.resolve().name, silicon_cm1)
     except UserError as error:
         raise UserError(f"Cannot calibrate from {path}: {error}") from None
-    claim_output(out, path, _is_calibration)
+    claim_output(out, [path], load_calibration)
     with replacing(out) as draft:
         write_document(draft, calibration)
     return calibration
-
-
-def _is_calibration(path: Path) -> bool:
-    with suppress(UserError):
-        return bool(load_calibration(path))
-    return False
 
 
 def _typical_spectrum(file: SpectraFile) -> tuple[Axis, Array]:

@@ -1,11 +1,27 @@
 """Writing a file whole or not at all, and never over someone's data."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeAlias
 
 from acquisition.errors import UserError
-from acquisition.recording import is_recording
+from acquisition.recording import (
+    CALIBRATION_FILE,
+    FRAMES_FILE,
+    RESULTS_FILE,
+    SETTINGS_FILE,
+    is_recording,
+)
+
+# Whether a path holds the kind of thing that is about to be written. A loader serves too, since
+# raising UserError or OSError counts as no.
+IsOwnKind: TypeAlias = Callable[[Path], object]
+
+# How their names start: SQLite keeps files such as frames.sqlite-wal beside a journal.
+_PARTS_OF_A_RECORDING = (FRAMES_FILE, RESULTS_FILE, SETTINGS_FILE, CALIBRATION_FILE)
+_HEAD_BYTES = 1000
 
 
 @contextmanager
@@ -26,29 +42,51 @@ def replacing(path: Path, tag: str = "") -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def claim_output(path: Path, source: Path, is_ours: Callable[[Path], bool]) -> None:
-    """Make the folder for `path`. A file that is there may be replaced only if `is_ours`."""
-    if path.is_dir():
+def claim_output(
+    path: Path, inputs: Iterable[Path], is_own_kind: IsOwnKind, as_folder: bool = False
+) -> None:
+    """Refuse a path that must not be written, or else make the folder that it goes in.
+
+    An output replaces only what is empty or of its own kind, and never a recording or an input.
+    """
+    real = path.resolve()
+    is_part = is_recording(real.parent) and real.name.casefold().startswith(_PARTS_OF_A_RECORDING)
+    if is_part or is_recording(real):
+        raise UserError(f"{path} belongs to a recording, and is kept. Name another output.")
+    if real.is_dir() and not as_folder:
         raise UserError(f"{path} is a folder. Name a file.")
-    if path.exists() and path.samefile(source):
-        raise UserError(f"{path} is the input, which is never overwritten. Name another file.")
-    if source.is_dir() and not is_recording(source) and source.resolve() == path.resolve().parent:
-        raise UserError(f"{path} would be read as a spectrum of {source}. Write it elsewhere.")
-    is_in_use = path.exists() and (path.stat().st_size or is_recording(path.parent))
-    if is_in_use and not is_ours(path):
+    for source in filter(Path.exists, inputs):
+        if real.exists() and real.samefile(source):
+            raise UserError(f"{path} is an input, and is kept. Name another output.")
+        is_read_whole = source.is_dir() and not is_recording(source)
+        if is_read_whole and not as_folder and source.resolve() == real.parent:
+            raise UserError(f"{path} would be read as a spectrum of {source}. Write it elsewhere.")
+    if real.exists() and not (real.is_dir() == as_folder and is_replaceable(real, is_own_kind)):
         raise UserError(
-            f"{path} exists, and this command did not write it. Name another file, or delete it."
+            f"{path} exists, and is kept, since this command did not write it. Name another "
+            "output, or delete it."
         )
-    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        real.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(
+            f"Cannot make the folder {path.parent}: {error.strerror}. Name another output."
+        ) from error
 
 
-def prepare_output(out: Path, read_own_kind: Callable[[Path], object]) -> None:
-    """Before long work whose result, a file or a folder, may replace only one of its own kind."""
-    if any(map(is_recording, [out, *out.resolve().parents])):
-        raise UserError(f"{out} would alter a recording. Give --out another path.")
-    if out.exists():
-        try:
-            read_own_kind(out)
-        except (UserError, OSError):
-            raise UserError(f"{out} exists, and is kept. Give --out a new path.") from None
-    out.parent.mkdir(parents=True, exist_ok=True)
+def is_replaceable(path: Path, is_own_kind: IsOwnKind) -> bool:
+    """Whether it is missing, empty or of its own kind."""
+    with suppress(UserError, OSError):
+        is_filled = any(path.iterdir()) if path.is_dir() else path.exists() and path.stat().st_size
+        return not is_filled or bool(is_own_kind(path))
+    return False
+
+
+def starting_like(pattern: str) -> IsOwnKind:
+    """Tells a kind of text file by a regular expression for its start."""
+
+    def matches(path: Path) -> bool:
+        with path.open("rb") as stream:
+            return bool(re.match(pattern.encode(), stream.read(_HEAD_BYTES), re.DOTALL))
+
+    return matches

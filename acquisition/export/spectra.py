@@ -1,7 +1,7 @@
 """Exporting the spectra of any file or recording. Memory does not grow with its size."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from acquisition.arrays import Array
 from acquisition.errors import UserError
 from acquisition.export.csv import open_csv, write_csv
 from acquisition.export.npz import write_npz
-from acquisition.export.output import claim_output, replacing
+from acquisition.export.output import claim_output, replacing, starting_like
 from acquisition.export.walk import NarrowType, Walk
 from acquisition.formats.reader import open_file
 from acquisition.formats.summary import axis_groups
@@ -19,6 +19,7 @@ from acquisition.stored import SpectraFile
 NEXUS_SUFFIXES = (".h5", ".hdf5", ".nxs")
 _CSV_COLUMNS = ("scan", "name", "kind", "x_unit", "laser_nm", "frame", "time_s")
 _NOTE_COLUMNS = ("scan", "frame", "kind", "text", "details")
+_is_csv_export = starting_like(f"{','.join(_CSV_COLUMNS)}|{','.join(_NOTE_COLUMNS)}")
 
 
 def export_spectra(
@@ -36,7 +37,7 @@ def export_spectra(
         raise UserError(f"Cannot tell a format from the name {out}. End it in .npz, .csv or .h5.")
     if not file.n_frames:
         raise UserError(f"{file.path} holds no spectra, so there is nothing to export.")
-    claim_output(out, file.path, _is_export)
+    claim_output(out, [file.path], _is_csv_export if suffix == ".csv" else _is_binary_export)
     if suffix == ".csv":
         return _write_csv(out, Walk(file, advance))
 
@@ -56,14 +57,8 @@ def export_spectra(
     return [out]
 
 
-def _is_export(path: Path) -> bool:
-    with path.open("rb") as stream:
-        start = stream.read(200).decode(errors="replace")
-    if path.suffix.lower() == ".csv":
-        return start.startswith((",".join(_CSV_COLUMNS), ",".join(_NOTE_COLUMNS)))
-    with suppress(UserError):
-        return open_file(path).format.startswith("ramanlive")
-    return False
+def _is_binary_export(path: Path) -> bool:
+    return open_file(path).format.startswith("ramanlive")
 
 
 def _write_csv(out: Path, walk: Walk) -> list[Path]:
@@ -73,7 +68,7 @@ def _write_csv(out: Path, walk: Walk) -> list[Path]:
 
         def draft(ending: str) -> Path:
             written.append(out.with_stem(out.stem + ending))
-            claim_output(written[-1], walk.file.path, _is_export)
+            claim_output(written[-1], [walk.file.path], _is_csv_export)
             return drafts.enter_context(replacing(written[-1]))
 
         for number, scans in enumerate(axis_groups(walk.file), start=1):

@@ -138,7 +138,9 @@ class Analysis:
         from ramanlive.report.plots.archive import MATRIX_SIZE_IN, draw_matrix, draw_modes
 
         scans = in_commonest_unit(self._tracked())
-        matrix = correlation_matrix(scans, None if modes is None else read_modes(Path(modes)))
+        matrix = correlation_matrix(
+            scans, None if modes is None else read_modes(Path(modes).expanduser())
+        )
         if not matrix.n_pairs.any():
             raise UserError("No pair of tracks falls in the matrix. See `.correlations`.")
         with _new_figure(MATRIX_SIZE_IN) as figure:
@@ -150,8 +152,8 @@ class Analysis:
 
     def save(self, folder: str | PathLike[str], report: bool = True) -> None:
         """Write the tables as CSV files in `folder`, and report.html."""
-        out = Path(folder).resolve()
-        folders.prepare(out, [self.path] if self.path else [])
+        out = Path(folder).expanduser().resolve()
+        folders.prepare(out, [self.path] if self.path else [], report, tables=True)
         self._tables.write_csv(out)
         if report:
             from ramanlive.report.analysis import write_report

@@ -8,10 +8,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from acquisition.errors import UserError
-from acquisition.export.output import replacing
+from acquisition.export.output import claim_output, is_replaceable, replacing, starting_like
 from acquisition.recording import is_recording
 from ramanlive.batch.tables import ALWAYS_WRITTEN, WRITTEN_IF_ANY
+from ramanlive.report import is_report
 
 REPORT_FILE = "report.html"
 CONFIGURATIONS_FILE = "configurations.csv"
@@ -19,8 +19,14 @@ MODES_FILE = "mode_correlations.csv"
 FIGURES_FOLDER = "figures"
 RECORD_FILE = "analysis.json"  # whose results these are, and how they were made
 PARTS_FOLDER = ".resume"
-_SHARED = (REPORT_FILE, CONFIGURATIONS_FILE, MODES_FILE, FIGURES_FOLDER)
-_WRITTEN = (*_SHARED, *(f"{table}.csv" for table in (*ALWAYS_WRITTEN, *WRITTEN_IF_ANY, "scans")))
+
+_is_table = starting_like("scan,(frame,time_s|event|name,kind,first_frame),")
+_TABLES = {f"{table}.csv": _is_table for table in (*ALWAYS_WRITTEN, *WRITTEN_IF_ANY, "scans")}
+_REPORT = {
+    REPORT_FILE: is_report,
+    CONFIGURATIONS_FILE: starting_like("input,scan,event,"),
+    MODES_FILE: starting_like("mode_a,mode_b,"),
+}
 
 
 def canonical(path: Path) -> Path:
@@ -36,17 +42,12 @@ def files_of(path: Path) -> list[Path]:
         return []
 
 
-def prepare(out: Path, read: Iterable[Path]) -> None:
-    """Make the output folder, unless what goes into it would alter a path that is `read`."""
-    for path in map(Path.resolve, read):
-        if path == out or (path.parent == out and path.name.casefold() in _WRITTEN):
-            raise UserError(f"Results in {out} would alter {path}. Give --out another folder.")
-    if is_recording(out):
-        raise UserError(f"{out} is a recording. Give --out another folder.")
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"Cannot make {out}: {error.strerror}. Give --out a folder.") from error
+def prepare(out: Path, inputs: Sequence[Path], report: bool, tables: bool = False) -> None:
+    """Make the output folder, if the report and the tables that are wanted in it may go there."""
+    claim_output(out, inputs, Path.is_dir, as_folder=True)
+    for name, is_own_kind in {**(_REPORT if report else {}), **(_TABLES if tables else {})}.items():
+        claim_output(out / name, inputs, is_own_kind)
+    out.mkdir(exist_ok=True)
 
 
 def assign_folders(inputs: Sequence[Path], out: Path) -> list[Path]:
@@ -59,7 +60,7 @@ def assign_folders(inputs: Sequence[Path], out: Path) -> list[Path]:
         name.casefold()
         for name, owner in owners.items()
         if owner or out / name in inputs_and_homes or _is_not_for_results(out / name)
-    } | set(_SHARED)
+    } | {*_REPORT, FIGURES_FOLDER}
     newcomers = [path for path in inputs if str(path) not in kept]
     n_wanting = Counter(name.casefold() for path in newcomers for name in set(_telling_names(path)))
     for path in newcomers:
@@ -70,7 +71,8 @@ def assign_folders(inputs: Sequence[Path], out: Path) -> list[Path]:
     return [out / kept[str(path)] for path in inputs]
 
 
-def claim(folder: Path, path: Path) -> None:
+def take(folder: Path, path: Path) -> None:
+    """Make `folder` the home of this input's results."""
     (folder / PARTS_FOLDER).mkdir(parents=True, exist_ok=True)
     if _owner(folder) is None:
         write_record(folder, {"input": str(path)})
@@ -92,7 +94,7 @@ def write_record(folder: Path, record: dict[str, Any]) -> None:
 
 def remove_stale(folder: Path, current: Iterable[Path]) -> None:
     """Remove the parts and tables that an earlier run made and this one did not."""
-    tables = (folder / f"{table}.csv" for table in WRITTEN_IF_ANY)
+    tables = (folder / name for name in _TABLES if is_replaceable(folder / name, _is_table))
     for path in {*(folder / PARTS_FOLDER).iterdir(), *tables} - set(current):
         path.unlink(missing_ok=True)
 
@@ -110,7 +112,8 @@ def _then_numbered(names: Iterable[str], path: Path) -> Iterator[str]:
 
 
 def _is_not_for_results(entry: Path) -> bool:
-    return not entry.is_dir() or is_recording(entry)
+    is_free = entry.is_dir() and all(is_replaceable(entry / name, _is_table) for name in _TABLES)
+    return not is_free or is_recording(entry)
 
 
 def _owner(folder: Path) -> str | None:

@@ -49,7 +49,7 @@ def analyse_files(
     modes = choices.method().settings.correlation.modes
     if modes and report:
         read_modes(modes)  # a mistake in it must not wait for the end of a long run
-    folders.prepare(out, [*inputs, *choices.paths.values()])
+    folders.prepare(out, [*inputs, *choices.paths.values()], report)
     sizes = [1 + sum(file.stat().st_size for file in folders.files_of(path)) for path in inputs]
     if jobs is None and sum(sizes) < SMALL_JOB_BYTES:
         jobs = 1

@@ -11,6 +11,7 @@ from acquisition.errors import UserError
 from acquisition.items import Frames, Scan
 from acquisition.recording import is_recording, open_recording, read_frames
 from inference.results import Results
+from ramanlive.batch import folders
 from ramanlive.batch.analysed import Analysed
 from ramanlive.batch.folding import ScanFolder
 from ramanlive.batch.part import Part, PartWriter
@@ -22,10 +23,7 @@ from ramanlive.service.feeds import read_results
 def export_results(recording: Path, out_dir: Path) -> list[Path]:
     """Write a recording's results as CSV files in `out_dir`, and return their paths."""
     _require_recording(recording)
-    try:
-        out_dir.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"Cannot make {out_dir}: {error.strerror}. Name a folder.") from error
+    folders.prepare(out_dir, [recording], report=False, tables=True)
     with stored_tables(recording, out_dir) as tables:
         return tables.write_csv(out_dir)
 

@@ -18,7 +18,7 @@ from acquisition.export.output import replacing
 from acquisition.formats.reader import open_file
 from acquisition.recording import is_recording, read_frames
 from acquisition.stored import SpectraFile
-from ramanlive.batch.folders import PARTS_FOLDER, claim, files_of
+from ramanlive.batch.folders import PARTS_FOLDER, files_of, take
 from ramanlive.batch.method import Method
 from ramanlive.batch.part import Part
 from ramanlive.batch.waterfall import SMALL_ARCHIVE_SCANS, Waterfall
@@ -81,7 +81,7 @@ def survey(job: Job) -> Survey:
         tasks.append(Task(job, scans, first_frame, n_frames, part, drawn, is_done))
         first_frame += n_frames
     n_resumed = sum(len(task.scans) for task in tasks if task.is_done)
-    claim(job.folder, job.path)
+    take(job.folder, job.path)
     if len(tasks) == 1 and not tasks[0].is_done and file.n_frames <= _LONG_FRAMES:
         analyse(tasks[0])
         tasks = [replace(tasks[0], is_done=True)]

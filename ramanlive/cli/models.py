@@ -149,18 +149,19 @@ regressor = _train_command("regressor", "Learn to read a quantity off a spectrum
 def _train(
     path: Path, method: str, options: "Options", out: Path, report: Path | None, as_json: bool
 ) -> None:
+    from acquisition.export.output import claim_output
     from inference.models.storage import is_model_file, save_model
     from ramanlive.learning import api
     from ramanlive.learning.metrics import describe_score, score_name
-    from ramanlive.learning.outputs import claim, is_report
     from ramanlive.learning.training import train_dataset
+    from ramanlive.report import is_report
 
     settings, data = api.train_options(options), api.dataset(path, [method], options)
-    claim(out, data.files, is_model_file)
+    claim_output(out, data.files, is_model_file)
     if report is not None:
         if report.resolve() == out.resolve():
             raise UserError(f"{out} cannot be both the model and the report. Name another file.")
-        claim(report, data.files, is_report)
+        claim_output(report, data.files, is_report)
     with progress(f"Training {method} on {len(data.samples):,} spectra") as advance:
         training = train_dataset(data, method, settings)
         advance(1, 1)
@@ -213,9 +214,10 @@ def evaluate(
 ) -> None:
     """Score one or more models by grouped cross-validation."""
     from acquisition.executor import open_executor
+    from acquisition.export.output import claim_output
     from ramanlive.learning import api
     from ramanlive.learning.evaluation import Protocol, evaluate_dataset
-    from ramanlive.learning.outputs import claim, is_report
+    from ramanlive.report import is_report
 
     methods = _names(model or ["auto"])
     blocks = [_range(text, "--block") for text in block or []]
@@ -224,7 +226,7 @@ def evaluate(
     settings = api.train_options(options)
     found = api.dataset(data, methods, options | {"task": task})
     if report is not None:
-        claim(report, found.files, is_report)
+        claim_output(report, found.files, is_report)
     with open_executor(jobs, scheduler) as executor, progress("Validating") as advance:
         evaluation = evaluate_dataset(found, methods, protocol, settings, executor, advance)
     if report is not None:
@@ -256,14 +258,15 @@ def predict(
     as_json: JsonOption = False,
 ) -> None:
     """Apply a classifier or regressor to every spectrum of a file."""
+    from acquisition.export.output import claim_output
     from acquisition.formats.reader import open_file
     from inference.models.storage import load_model
-    from ramanlive.learning.outputs import claim, is_predictions, write_predictions
+    from ramanlive.learning.outputs import is_predictions, write_predictions
     from ramanlive.learning.prediction import with_background
 
     reading = ReadOptions(x_unit, laser_nm, calibration, spectra_in)
     loaded, spectra = load_model(model), open_file(file, reading)
-    claim(out, [file, model, *filter(None, [background])], is_predictions)
+    claim_output(out, [file, model, *filter(None, [background, calibration])], is_predictions)
     with progress("Predicting", spectra.n_frames) as advance:
         summary = write_predictions(
             with_background(loaded, background, reading), spectra, out, advance

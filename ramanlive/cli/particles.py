@@ -54,8 +54,8 @@ def particles(
     pixels = read_image(image)
     picture = out.with_name(f"{out.stem}-chosen.png")
     # A list with no picture beside it was typed by someone, and is kept.
-    claim_output(picture, image, is_ours=lambda _: True)
-    claim_output(out, image, is_ours=lambda _: picture.exists())
+    claim_output(picture, [image], lambda _: True)
+    claim_output(out, [image], lambda _: picture.exists())
     centre_px = ((pixels.shape[1] - 1) / 2, (pixels.shape[0] - 1) / 2)
     is_centre = origin_px.lower() in ("centre", "center")
     pixel = centre_px if is_centre else _pair(origin_px, "--origin-px")

@@ -173,11 +173,11 @@ def _needing_extra(extra: str) -> Iterator[None]:
 
 
 def _table_path(out: Path | None, source: Path) -> Path:
-    from acquisition.export.output import prepare_output
+    from acquisition.export.output import claim_output
     from inference.sites.table import load_table
 
     out = out or Path(f"{source.stem}.sites.json")
-    prepare_output(out, load_table)
+    claim_output(out, [source], load_table)
     return out
 
 

@@ -43,7 +43,7 @@ def background(
     """Teach the autoencoder your molecule, from scans that need no labels or sorting."""
     if synthetic == bool(files):
         raise UserError("Give either files of kinetic scans, or --synthetic.")
-    from acquisition.export.output import prepare_output
+    from acquisition.export.output import claim_output
     from acquisition.formats.options import ReadOptions
     from inference.background.autoencoder import SHIPPED, load_autoencoder
     from ramanlive.background import train
@@ -51,7 +51,7 @@ def background(
 
     if files and out.resolve() == SHIPPED.resolve():
         raise UserError(f"{out} is the model that training starts from. Give --out a new path.")
-    prepare_output(out, lambda folder: any(folder.iterdir()) and load_autoencoder(folder))
+    claim_output(out, files or [], load_autoencoder, as_folder=True)
     schedule = train.FROM_NOTHING if synthetic else train.FINE_TUNING
     schedule = replace(schedule, n_steps=steps or schedule.n_steps)
     summary: dict[str, object] = {"model": out, "n_steps": schedule.n_steps}

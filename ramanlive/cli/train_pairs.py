@@ -43,7 +43,7 @@ def correlation(
     as_json: JsonOption = False,
 ) -> None:
     """Fine-tune the pair network on pairs of tracks that you labelled."""
-    from acquisition.export.output import prepare_output
+    from acquisition.export.output import claim_output
     from inference.correlation.network import SHIPPED, read_card
 
     if synthetic and (labels or tracks or start):
@@ -53,7 +53,7 @@ def correlation(
     start = start or SHIPPED
     if labels and out.resolve() == start.resolve():
         raise UserError(f"{out} is the model that tuning starts from. Give --out a new path.")
-    prepare_output(out, lambda folder: any(folder.iterdir()) and read_card(folder))
+    claim_output(out, [], read_card, as_folder=True)
     if labels:
         from ramanlive.pairs.labels import read_labelled_pairs
 
@@ -101,13 +101,13 @@ def configurations(
     as_json: JsonOption = False,
 ) -> None:
     """Cluster the events in files by their spectra, and save a prototype of each kind."""
-    from acquisition.export.output import prepare_output
+    from acquisition.export.output import claim_output
     from acquisition.formats.options import ReadOptions
     from inference.configurations.prototypes import load_prototypes
     from ramanlive.batch.method import Choices
     from ramanlive.pairs.archive import cluster_files, summarise
 
-    prepare_output(out, load_prototypes)
+    claim_output(out, files, load_prototypes)
     choices = Choices(ReadOptions(x_unit, laser_nm, calibration, spectra_in), background=background)
     with progress("Finding events", 1.0) as advance:
         clustering = cluster_files(files, choices, number, jobs, advance)

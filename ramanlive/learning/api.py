@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from acquisition.axis import XUnit
 from acquisition.errors import UserError
 from acquisition.executor import open_executor
+from acquisition.export.output import claim_output
 from acquisition.formats.options import Layout, ReadOptions
 from acquisition.formats.reader import open_file
 from acquisition.stored import SpectraFile
@@ -25,10 +26,10 @@ from ramanlive.learning.data.dataset import Dataset, build_dataset, read_dataset
 from ramanlive.learning.data.rows import DataOptions, Rows, frames_of
 from ramanlive.learning.evaluation import Evaluation, Protocol, evaluate_dataset
 from ramanlive.learning.importance import Study
-from ramanlive.learning.outputs import claim, is_report
 from ramanlive.learning.prediction import predict_blocks, with_background
 from ramanlive.learning.training import Training, train_dataset
 from ramanlive.learning.validation import HoldOut
+from ramanlive.report import is_report
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -95,7 +96,7 @@ class Predictor:
     def save(self, path: AnyPath) -> None:
         """An existing file is replaced only if it is a model."""
         path = Path(path).expanduser()
-        claim(path, [], storage.is_model_file)
+        claim_output(path, [], storage.is_model_file)
         storage.save_model(self._model, path)
 
     def write_report(self, path: AnyPath) -> None:
@@ -103,7 +104,7 @@ class Predictor:
 
         if self._training is None:
             raise UserError("A model file holds no training data. Train again for a report.")
-        claim(Path(path), [], is_report)
+        claim_output(Path(path), [], is_report)
         write_training_report(self._training, Path(path))
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, get_args
 
 from acquisition.errors import UserError
+from acquisition.export.output import claim_output
 from inference.models.options import TrainOptions, check_method
 from ramanlive.learning.data.dataset import Dataset
 from ramanlive.learning.importance import BandScore, Study, band_score, band_trials
 from ramanlive.learning.metrics import describe_score, score_name
-from ramanlive.learning.outputs import claim, is_report
 from ramanlive.learning.validation import (
     Advance,
     HoldOut,
@@ -21,6 +21,7 @@ from ramanlive.learning.validation import (
     plan_folds,
     run_trials,
 )
+from ramanlive.report import is_report
 
 _LEARNING_CURVE_SHARES = (0.125, 0.25, 0.5, 0.75, 1.0)
 
@@ -109,7 +110,7 @@ class Evaluation:
     def write_report(self, path: Path | str) -> None:
         from ramanlive.learning.report import write_evaluation_report
 
-        claim(Path(path), self.data.files, is_report)
+        claim_output(Path(path), self.data.files, is_report)
         write_evaluation_report(self, Path(path))
 
     def __repr__(self) -> str:

@@ -1,6 +1,6 @@
-"""The files that `train`, `evaluate` and `predict` write. Each replaces only its like."""
+"""The files that `predict` writes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -8,28 +8,12 @@ from typing import Any
 import numpy as np
 
 from acquisition.export.csv import open_csv
-from acquisition.export.output import claim_output, replacing
+from acquisition.export.output import claim_output, replacing, starting_like
 from acquisition.stored import SpectraFile
 from inference.models.model import Model
 from ramanlive.learning.prediction import Columns, predict_blocks
 
-
-def claim(path: Path, inputs: Iterable[Path], is_ours: Callable[[Path], bool]) -> None:
-    for source in [*inputs] or [Path(__file__)]:
-        claim_output(path, source, is_ours)
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as stream:
-        return stream.read(1000)
-
-
-def is_report(path: Path) -> bool:
-    return b'<meta name="generator" content="ramanlive">' in _head(path)
-
-
-def is_predictions(path: Path) -> bool:
-    return _head(path).startswith(b"frame,prediction,unknown,")
+is_predictions = starting_like("frame,prediction,unknown,")
 
 
 def write_predictions(
@@ -45,7 +29,7 @@ def write_predictions(
         from ramanlive.learning.map_image import is_map_image
 
         image = out.with_suffix(".png") if out.suffix != ".png" else out.with_suffix(".map.png")
-        claim(image, [file.path], is_map_image)
+        claim_output(image, [file.path], is_map_image)
 
     n_spectra = n_unknown = 0
     kept: list[Columns] = []

@@ -50,9 +50,8 @@ def write_report(
     if len(notices) > _MOST_NOTICES:
         page.notice(f"{len(notices) - _MOST_NOTICES:,} more are in each folder's analysis.json.")
 
-    if (out / folders.REPORT_FILE).exists():  # its tables go with it
-        for table in (folders.CONFIGURATIONS_FILE, folders.MODES_FILE):
-            (out / table).unlink(missing_ok=True)
+    for table in (folders.CONFIGURATIONS_FILE, folders.MODES_FILE):  # an earlier report's
+        (out / table).unlink(missing_ok=True)
     _add_scans(page, scans)
     if kinetics:
         add_events(page, kinetics, tracked, out)

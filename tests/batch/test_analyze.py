@@ -167,7 +167,23 @@ def test_results_never_go_into_an_input(analyze, cli, tmp_path):
     assert spectra.read_bytes() == before and not list(recording.glob("*.csv"))
     for refused in (recording, spectra):
         outcome = cli("analyze", recording, "--out", refused)
-        assert outcome.exit_code == 1 and "--out" in outcome.stderr
+        assert outcome.exit_code == 1 and "is kept" in outcome.stderr
+
+
+def test_results_replace_no_file_of_the_users(analyze, cli, tmp_path, out):
+    recording = record(tmp_path / "run", [Scan(AXIS), frames()[:20], RunEnd()])
+    (out / "run").mkdir(parents=True)
+    theirs = [out / "report.html", out / "run" / "events.csv"]
+    for path in theirs:
+        path.write_text("mine")
+    assert "is kept" in cli("analyze", recording, "--out", out).stderr
+    assert "is kept" in cli("export", recording, "--results", out / "run").stderr
+    with pytest.raises(ramanlive.UserError, match="is kept"):
+        ramanlive.analyze(recording).save(out / "run")
+    theirs.append(Path(analyze(recording)["inputs"][0]["folder"], "predictions.csv"))
+    theirs[-1].write_text("mine")
+    analyze(recording)
+    assert [path.read_text() for path in theirs] == ["mine"] * 3
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ from acquisition.axis import Axis, shift_cm1
 from acquisition.calibration.calibrate import calibrate
 from acquisition.calibration.model import load_calibration
 from acquisition.errors import UserError
+from acquisition.recording import CALIBRATION_FILE
+from tests.batch.inputs import record
 from tests.calibration.spectra import (
     LASER_NM,
     PIXELS,
@@ -120,6 +123,13 @@ def test_output_replaces_only_a_calibration(cli, tmp_path):
     for out, exit_code in [(path, 1), (other, 1), (tmp_path / "a", 0), (tmp_path / "a", 0)]:
         assert cli("calibrate", path, "--standard", "silicon", "--out", out).exit_code == exit_code
     assert (path.read_bytes(), other.read_bytes()) == before
+
+
+def test_a_recording_keeps_the_calibration_that_it_was_made_with(cli, tmp_path):
+    stored = record(tmp_path / "run", []) / CALIBRATION_FILE
+    shutil.copy(FIXTURE, stored)
+    outcome = cli("calibrate", saved(tmp_path, "silicon"), "--standard", "silicon", "--out", stored)
+    assert "is kept" in outcome.stderr and stored.read_bytes() == FIXTURE.read_bytes()
 
 
 @pytest.mark.parametrize(
