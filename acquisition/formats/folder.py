@@ -18,20 +18,9 @@ from acquisition.formats.units import first_number, natural_key
 from acquisition.recording import is_recording, open_recording
 from acquisition.stored import SpectraFile, StoredScan
 
-_TEXT_SUFFIXES = (".txt", ".asc", ".csv", ".tsv", ".dat")
 # Where one measurement was saved in several forms, the earliest of these is read.
-_SUFFIXES = (
-    ".wdf",
-    ".sif",
-    ".l6s",
-    ".l6m",
-    ".h5",
-    ".hdf5",
-    ".npz",
-    ".xml",
-    *_TEXT_SUFFIXES,
-    ".spc",
-)
+_SUFFIXES = [".wdf", ".sif", ".l6s", ".l6m", ".h5", ".hdf5", ".nxs", ".npz", ".xml"]
+_SUFFIXES += [".txt", ".asc", ".csv", ".tsv", ".dat", ".spc"]
 _MAX_NOTICES = 10
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import h5py
 import numpy as np
@@ -23,6 +23,8 @@ from acquisition.formats.options import ReadOptions
 from acquisition.formats.units import evident_unit, is_counter, laser_or_none, natural_key
 from acquisition.items import Metadata, Scan
 from acquisition.stored import SpectraFile, StoredScan
+
+_Attributes: TypeAlias = dict[str, Any]
 
 CONTENTS = "entry/contents/data"
 _AXIS_ATTRIBUTES = ("wavenumbers", "wavenumber_axis", "wavelengths", "x_axis")
@@ -46,13 +48,16 @@ def read(path: Path, options: ReadOptions) -> SpectraFile:
     with _opened(path) as file:
         if CONTENTS in file:
             return _exported(path, file)
-        names = _dataset_names(file)
+        names, attributes_by_group = _survey(file)
         # Particle scans hold dark-field spectra from another spectrometer too.
         raman = [name for name in names if _RAMAN_NAME.search(name)]
         if len(raman or names) > MAX_SCANS:
             raise UserError(f"{path} holds more than {MAX_SCANS:,} data sets. Split it.")
-        found = (_nplab_scan(path, file, name, options) for name in raman or names)
-        scans = list(filter(None, found))
+        scans = []
+        for name in raman or names:
+            inherited = attributes_by_group.get(name.rpartition("/")[0], {})
+            if scan := _nplab_scan(path, file, name, inherited, options):
+                scans.append(scan)
     if not scans:
         raise UserError(
             f"{path} holds no spectra in nplab's layout: a data set with a `wavelengths` or "
@@ -63,25 +68,33 @@ def read(path: Path, options: ReadOptions) -> SpectraFile:
     return SpectraFile(path, "nplab HDF5", scans, notices=notices if n_other else [])
 
 
-def _dataset_names(file: h5py.File) -> list[str]:
-    names = []
+def _survey(file: h5py.File) -> tuple[list[str], dict[str, _Attributes]]:
+    """The names of the data sets, and the attributes of the groups that have any."""
+    names, attributes_by_group = [], {"": _attributes(file)}
 
-    def note(name: bytes, about: Any) -> None:
-        if about.type == h5py.h5o.TYPE_DATASET:
-            names.append(name.decode(errors="surrogateescape"))
+    def note(stored_name: bytes, about: Any) -> None:
+        name = stored_name.decode(errors="surrogateescape")
+        if about.type == h5py.h5o.TYPE_DATASET and not _IMAGE_NAME.search(name):
+            names.append(name)
+        elif about.type == h5py.h5o.TYPE_GROUP and about.num_attrs:
+            attributes_by_group[name] = _attributes(file[stored_name])
 
     # This visits each object once and follows no soft link, so loops do no harm.
     h5py.h5o.visit(file.id, note, info=True)
-    return sorted((name for name in names if not _IMAGE_NAME.search(name)), key=natural_key)
+    return sorted(names, key=natural_key), attributes_by_group
 
 
-def _nplab_scan(path: Path, file: h5py.File, name: str, options: ReadOptions) -> StoredScan | None:
-    dataset = file[name]
-    if not isinstance(dataset, h5py.Dataset) or not dataset.shape or not dataset.size:
+def _nplab_scan(
+    path: Path, file: h5py.File, name: str, inherited: _Attributes, options: ReadOptions
+) -> StoredScan | None:
+    # file[name] takes several times as long.
+    stored = h5py.h5d.open(file.id, name.encode(errors="surrogateescape"))
+    dataset = h5py.Dataset(stored, readonly=True)
+    if not dataset.shape or not dataset.size or dataset.dtype.kind not in "iuf":
         return None
-    if dataset.dtype.kind not in "iuf" or dataset.external or dataset.is_virtual:
+    if stored.get_offset() is None and (dataset.external or dataset.is_virtual):
         return None
-    shape, attributes = dataset.shape, _attributes(dataset.parent) | _attributes(dataset)
+    shape, attributes = dataset.shape, inherited | _attributes(dataset)
     axis = _axis(attributes, shape, options)
     if axis is None and _RAMAN_NAME.search(name.rpartition("/")[2]) and shape[-1] > 1:
         check_shape(path, 1, shape[-1])
@@ -117,11 +130,11 @@ def _nplab_scan(path: Path, file: h5py.File, name: str, options: ReadOptions) ->
     return streamed_scan(scan, n_frames, _block_source(path, dataset, len(axis)), time_s, rows)
 
 
-def _attributes(node: h5py.HLObject) -> dict[str, Any]:
-    attributes = {}
-    for key in node.attrs:
+def _attributes(node: h5py.HLObject) -> _Attributes:
+    attributes, stored = {}, node.attrs
+    for key in stored:
         with suppress(OSError, TypeError):  # a type that NumPy lacks
-            value = node.attrs[key]
+            value = stored[key]
             if isinstance(value, np.ndarray | np.generic) and value.size == 1:
                 value = value.item()
             if isinstance(value, bytes):
@@ -133,16 +146,16 @@ def _attributes(node: h5py.HLObject) -> dict[str, Any]:
 
 def _positive(metadata: Metadata, key: str) -> float | None:
     with suppress(ValueError):
-        value = float(str(metadata.get(key)))
+        value = float(metadata.get(key) or 0)
         return value if 0 < value < math.inf else None
     return None
 
 
-def _axis(attributes: dict[str, Any], shape: tuple[int, ...], options: ReadOptions) -> Axis | None:
+def _axis(attributes: _Attributes, shape: tuple[int, ...], options: ReadOptions) -> Axis | None:
     lengths = {shape[-1], shape[0]} if len(shape) == 2 else {shape[-1]}
     candidates = []
-    for key in _AXIS_ATTRIBUTES:
-        values = np.ravel(attributes.get(key, []))
+    for key in filter(attributes.__contains__, _AXIS_ATTRIBUTES):
+        values = np.ravel(attributes[key])
         fits = values.dtype.kind in "iuf" and len(values) in lengths and np.isfinite(values).all()
         if fits:  # a spectrograph that has no calibration gives zeros
             x = values.astype(float) if np.ptp(values) else np.arange(len(values), dtype=float)

@@ -13,7 +13,7 @@ from acquisition.formats.grid import Grid, line_at
 
 _STARTS_NUMERIC = re.compile(r" *[-+]?\.?\d[-+\d.,;|eE\s]*")
 _PROBED_CHARACTERS = 60
-_CHUNK_CHARACTERS = 200_000  # small enough to stay in the processor's cache
+_CHUNK_CHARACTERS = 32_000  # so that the buffers stay in the cache, and need no fresh pages
 _NUMBER_CHARACTERS = b"0123456789.-+eE"
 
 
