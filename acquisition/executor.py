@@ -13,15 +13,17 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any, ParamSpec, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from acquisition.errors import UserError
+from acquisition.garbage import collect_rarely
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -54,18 +56,22 @@ def finished(
 ) -> Iterator[tuple[Task, Future[T]]]:
     """Call `function` on each task, and yield each with its future as soon as that is done."""
     running: dict[Future[T], Task] = {}
+    done: SimpleQueue[Future[T]] = SimpleQueue()
 
-    def collect() -> Iterator[tuple[Task, Future[T]]]:
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
+    def collect(n_left_running: int) -> Iterator[tuple[Task, Future[T]]]:
+        while len(running) > n_left_running or not done.empty():
+            try:
+                future = done.get(timeout=0.2)  # on Windows, Ctrl-C does not end a wait
+            except Empty:
+                continue
             yield running.pop(future), future
 
     for task in tasks:
         future = executor.submit(function, task)
         running[future] = task
-        if future.done() or len(running) >= _MAX_TASKS_IN_FLIGHT:
-            yield from collect()
-    while running:
-        yield from collect()
+        future.add_done_callback(done.put)
+        yield from collect(_MAX_TASKS_IN_FLIGHT)
+    yield from collect(0)
 
 
 def available_cores() -> int:
@@ -136,6 +142,7 @@ class _LocalProcesses(ThreadPoolExecutor):
 def _start_worker(lifeline: Any) -> None:
     """Keep to one thread, and end when the parent lets go of the lifeline or is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_rarely()
     sys.stdout = sys.stderr  # which leaves the parent's for its result
     for library in ("OMP", "OPENBLAS", "MKL"):  # for those that are not loaded yet
         os.environ[f"{library}_NUM_THREADS"] = "1"

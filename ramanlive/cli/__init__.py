@@ -1,12 +1,12 @@
 """The command line. Each command imports what it needs when it runs, so that help is instant."""
 
-import atexit
-import gc
+import io
 import sys
 
 import typer
 
 from acquisition.errors import InstrumentError, UserError
+from acquisition.garbage import collect_rarely
 from ramanlive.cli import (
     analyze,
     doctor,
@@ -67,9 +67,9 @@ def _start_logging() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
-        # Imports make a million objects that never die. Searching them for cycles costs 0.5 s.
-        gc.set_threshold(50_000, 20, 100)
-        atexit.register(gc.freeze)
+        collect_rarely()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows lacks most characters
+            sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="ramanlive")
     except (UserError, InstrumentError) as error:

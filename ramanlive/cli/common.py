@@ -16,7 +16,7 @@ XUnitOption = Annotated[
 ]
 LaserOption = Annotated[
     float | None,
-    typer.Option("--laser-nm", min=100, max=3000, help="The laser, for a file that names none."),
+    typer.Option("--laser-nm", min=100, max=3000, help="The laser, in place of the file's."),
 ]
 SpectraInOption = Annotated[
     Literal["rows", "columns"] | None,

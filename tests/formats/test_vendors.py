@@ -1,6 +1,9 @@
 """The binary formats, on simulated files."""
 
+import os
 import struct
+import subprocess
+import sys
 import zipfile
 
 import h5py
@@ -208,6 +211,20 @@ def test_nplab_axis_is_not_taken_on_trust(path, key, x, unit, stored):
         file.create_dataset("AndorData/Andor_data", data=stored).attrs[key] = x
     assert axis_of(open_file(path)).unit == unit
     assert np.array_equal(whole(open_file(path)).counts, COUNTS)
+
+
+def test_nplab_scan_takes_what_it_lacks_from_its_group(path):
+    with h5py.File(path, "w") as file:
+        file.create_group("run").attrs.update(wavenumbers=X, Exposure=2)
+        file.create_dataset("run/SERS", data=COUNTS).attrs["Exposure"] = 3
+    scan = open_file(path).scans[0].scan
+    assert (scan.axis.values.tolist(), scan.exposure_s) == (X.tolist(), 3)
+
+
+def test_name_that_the_code_page_lacks_is_still_printed(tmp_path):
+    command = [sys.executable, "-m", "ramanlive", "info", samples.npz(tmp_path / "胞子.npz")]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert rb"\u80de\u5b50.npz" in printed
 
 
 def test_half_written_hdf5_is_refused(path):
