@@ -17,7 +17,10 @@ _NETWORK_FILE_SYSTEMS = {
 def free_bytes(path: Path) -> int:
     """On the disk that holds `path`, which need not exist yet."""
     path = path.absolute()
-    return shutil.disk_usage(next(p for p in (path, *path.parents) if p.exists())).free
+    existing = (folder for folder in (path, *path.parents) if folder.exists())
+    if (nearest := next(existing, None)) is None:
+        raise UserError(f"There is no drive {path.anchor}. Connect it, or record elsewhere.")
+    return shutil.disk_usage(nearest).free
 
 
 def require_local_disk(path: Path) -> None:

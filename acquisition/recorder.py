@@ -12,7 +12,7 @@ from acquisition.disk import free_bytes
 from acquisition.errors import UserError
 from acquisition.items import Frames, Gap, Item, Label, Note, RunEnd, Scan, ScanEnd, join_frames
 from acquisition.journal import PAGE_BYTES, JournalWriter, WriteError
-from acquisition.recording import FRAMES_FILE, read_frames
+from acquisition.recording import FRAMES_FILE, count_lost, read_frames
 from acquisition.wire import FRAMES_CODEC, Message
 
 _DISK_CHECK_S = 0.2
@@ -37,8 +37,7 @@ class Recorder:
         self._has_warned_of_length = False
         self.last_frame_at: float | None = None  # on the monotonic clock
         self.n_unwritten = 0  # frames that were read but met a full disk
-        gaps = (entry.item for entry in self.journal.entries(kinds=["gap"]))
-        self.n_lost = sum(gap.n_lost for gap in gaps if isinstance(gap, Gap))
+        self.n_lost = count_lost(self.journal)
         self.scan_starts = [entry.frame for entry in self.journal.entries(kinds=["scan"])]
         latest = self.journal.last("scan", "scan_end")
         self._open_scan = latest.item if latest and isinstance(latest.item, Scan) else None

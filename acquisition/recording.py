@@ -30,6 +30,12 @@ def read_frames(path: Path) -> JournalReader[Item]:
     return JournalReader(path / FRAMES_FILE, FRAMES_CODEC)
 
 
+def count_lost(journal: JournalReader[Item]) -> int:
+    """The frames that the instrument is known to have lost."""
+    gaps = (entry.item for entry in journal.entries(kinds=["gap"]))
+    return sum(gap.n_lost for gap in gaps if isinstance(gap, Gap))
+
+
 def stored_settings(path: Path) -> dict[str, Any]:
     """The tables of service.toml with which the recording was made."""
     try:
@@ -45,8 +51,8 @@ def stored_settings(path: Path) -> dict[str, Any]:
 def open_recording(path: Path) -> SpectraFile:
     """The recording as it stands now. It may still be growing."""
     with read_frames(path) as journal:
-        extent = journal.extent()
-        landmarks = list(journal.entries(kinds=["scan", "gap", "note"], stop=extent.n_entries))
+        extent, n_lost = journal.extent(), count_lost(journal)
+        landmarks = list(journal.entries(kinds=["scan", "note"], stop=extent.n_entries))
     starts = [(entry, entry.item) for entry in landmarks if isinstance(entry.item, Scan)]
     ends = [(entry.number, entry.frame) for entry, _ in starts[1:]]
     ends.append((extent.n_entries, extent.n_frames))
@@ -67,7 +73,6 @@ def open_recording(path: Path) -> SpectraFile:
         notices.append(
             f"Some frames do not fit their axis and read as zeros. {FRAMES_FILE} has their counts."
         )
-    n_lost = sum(item.n_lost for item in items if isinstance(item, Gap))
     return SpectraFile(path, "ramanlive recording", scans, n_lost, notices)
 
 

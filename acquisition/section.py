@@ -19,6 +19,8 @@ class Section(BaseModel):
 
 
 def _beside_settings_file(path: Path, info: ValidationInfo) -> Path:
+    if any(character < " " for character in str(path)):  # such as the \r of "D:\raman"
+        raise ValueError("put a Windows path in single quotes, where a backslash is no escape")
     folder: Path = (info.context or {}).get("folder", Path.cwd())
     return folder / path.expanduser()
 

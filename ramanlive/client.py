@@ -6,6 +6,7 @@ import urllib.request
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
+from http.client import HTTPException
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -257,7 +258,7 @@ def _ask_monitor(link: str, has_keys: bool) -> tuple[Address, Address]:
         with opener.open(url.rstrip("/") + "/api/bus", timeout=15) as response:
             found = json.load(response)
         frames, results = Address.parse(found["frames"]), Address.parse(found["results"])
-    except (OSError, ValueError, KeyError) as error:
+    except (OSError, HTTPException, ValueError, KeyError) as error:
         raise NoAnswerError(
             f"No ramanlive monitor answers at {urlsplit(url).netloc} ({error}). Give the link that "
             "the service printed when it started."

@@ -1,25 +1,24 @@
 """Logs are readable on standard error, and JSON lines in the recording."""
 
 import logging
-import sys
 from pathlib import Path
 
 import structlog
+from structlog.stdlib import ProcessorFormatter
 
 
 def configure_logging(json_file: Path | None = None) -> None:
-    shared: list[structlog.typing.Processor] = [
-        structlog.processors.add_log_level,
-        structlog.contextvars.merge_contextvars,
-    ]
-
     def formatted(handler: logging.Handler, *last: structlog.typing.Processor) -> logging.Handler:
-        processors = [structlog.stdlib.ProcessorFormatter.remove_processors_meta, *shared, *last]
-        handler.setFormatter(structlog.stdlib.ProcessorFormatter(processors=processors))
+        processors = [
+            ProcessorFormatter.remove_processors_meta,
+            structlog.processors.add_log_level,
+            *last,
+        ]
+        handler.setFormatter(ProcessorFormatter(processors=processors))
         return handler
 
     console = structlog.dev.ConsoleRenderer(
-        colors=sys.stderr.isatty() and sys.platform != "win32",
+        colors=False,
         exception_formatter=structlog.dev.plain_traceback,
     )
     clock = structlog.processors.TimeStamper("%H:%M:%S", utc=False)
@@ -40,7 +39,7 @@ def configure_logging(json_file: Path | None = None) -> None:
     structlog.configure(
         processors=[
             structlog.stdlib.filter_by_level,
-            structlog.stdlib.ProcessorFormatter.wrap_for_formatter,
+            ProcessorFormatter.wrap_for_formatter,
         ],
         logger_factory=lambda *_: logging.getLogger("ramanlive"),
     )

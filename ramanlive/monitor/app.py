@@ -26,12 +26,19 @@ from ramanlive.monitor.run.watch import Watch
 from ramanlive.monitor.views.detail import event_detail
 from ramanlive.monitor.views.status import controls, status
 
+# Windows takes these from its registry, where they can be wrong. A browser then refuses the file.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
 _command_decoder: msgspec.json.Decoder[Command] = msgspec.json.Decoder(Command)
 
 
 def make_app(watch: Watch) -> ASGIApp:
-    # Some Windows registries call scripts plain text, which a browser refuses to run as a module.
-    mimetypes.add_type("text/javascript", ".js")
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app = Starlette(
         routes=[
             WebSocketRoute("/api/live", _live),

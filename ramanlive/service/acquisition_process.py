@@ -7,7 +7,6 @@ from contextlib import closing, suppress
 from dataclasses import replace
 
 import msgspec
-import structlog
 
 from acquisition.bus.protocol import Address
 from acquisition.bus.server import FeedServer
@@ -17,6 +16,7 @@ from acquisition.disk import free_bytes
 from acquisition.errors import InstrumentError, UserError
 from acquisition.items import Frames, Gap, Item, Note, RunEnd, Scan
 from acquisition.journal import WriteError
+from acquisition.log import log
 from acquisition.recorder import Recorder
 from acquisition.recording import CALIBRATION_FILE
 from acquisition.source import Source, SourceStatus
@@ -29,7 +29,6 @@ _MAX_LEAD_FRAMES = 4096  # of an unpaced source over the analysis
 _MAX_HOLD_S = 0.25  # for each block, so that a dead processor slows an unpaced source but no more
 _FAREWELL_S = 10.0  # for a processor that the supervisor cannot vouch for to fetch the last frames
 _MAX_PENDING_COMMANDS = 100
-_log = structlog.get_logger()
 
 
 class _LiveRecorder(Recorder):
@@ -56,9 +55,9 @@ class _LiveRecorder(Recorder):
                 self._warn_if_plan_will_not_fit(self.n_frames_planned, len(item.axis))
                 self.n_frames_planned = None
             case Gap():
-                _log.warning("Gap", frame=self.n_frames, lost=item.n_lost, reason=item.reason)
+                log.warning("Gap", frame=self.n_frames, lost=item.n_lost, reason=item.reason)
             case Note(kind="warning" | "skip"):
-                _log.warning(item.text, frame=self.n_frames)
+                log.warning(item.text, frame=self.n_frames)
 
     def note_progress(self, feedback: Feedback) -> None:
         with self._progress, suppress(IndexError):
@@ -212,7 +211,7 @@ def _acquire_and_serve(link: Link, acquisition: Acquisition, recorder: Recorder)
     acquisition.run()
     is_processor_elsewhere = link.job.access is None
     if is_processor_elsewhere and not acquisition.error:
-        _log.info("The run has ended. Waiting for the processor to fetch it; Ctrl-C does not wait.")
+        log.info("The run has ended. Waiting for the processor to fetch it; Ctrl-C does not wait.")
         while not (acquisition.collected.wait(0.1) or link.finish.is_set()):
             pass
     link.report(Report("ended", acquisition.error, recorder.n_unwritten))

@@ -16,17 +16,19 @@ def main(role: str) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
 
+    # First, since a Windows pipe is too small for it, and the supervisor waits until it is read.
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as orders:
+        encoded_job = orders.readline()
+
     gc.disable()  # until the imports are done: they make nothing to collect
     from importlib import import_module
 
-    import structlog
-
     from acquisition.errors import UserError
+    from acquisition.log import log
     from ramanlive.logs import configure_logging
     from ramanlive.service.link import Link, Report
 
-    link = Link()
-    link.listen()
+    link = Link(encoded_job)
     configure_logging(link.job.recording / "logs" / f"{role}.jsonl")
     try:
         process = import_module(f"ramanlive.service.{role}_process")
@@ -36,7 +38,7 @@ def main(role: str) -> None:
     except UserError as error:
         link.report(Report("refused", str(error)))
     except Exception:
-        structlog.get_logger().exception("A process failed", process=role)
+        log.exception("A process failed", process=role)
         sys.exit(1)
     gc.freeze()  # spares the search for cycles at exit
 

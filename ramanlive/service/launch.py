@@ -10,14 +10,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import structlog
-
 from acquisition.bus.client import NoAnswerError
 from acquisition.bus.keys import key_pair
 from acquisition.bus.protocol import Address
 from acquisition.calibration.model import load_calibration
 from acquisition.errors import UserError
 from acquisition.journal import sole_use
+from acquisition.log import log
 from acquisition.recording import FRAMES_FILE, RESULTS_FILE, is_recording, read_frames
 from ramanlive.logs import configure_logging
 from ramanlive.monitor.access import Access
@@ -31,7 +30,6 @@ from ramanlive.service.supervisor import Supervisor
 from ramanlive.settings import Settings, as_tables
 
 _REMOTE_TIMEOUT_S = 15.0
-_log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ def run_service(settings: Settings, launch: Launch) -> Summary:
         if launch.resume:
             folder.take_up(recording)
         configure_logging(recording / "logs" / "supervisor.jsonl")
-        _log.info("Starting", recording=str(recording), bus=str(job.frames))
+        log.info("Starting", recording=str(recording), bus=str(job.frames))
         supervisor = Supervisor(
             job,
             roles,
@@ -87,7 +85,7 @@ def run_service(settings: Settings, launch: Launch) -> Summary:
     if is_new and summary.error and _is_empty(recording):
         # So that the same command can be given again once the fault is put right.
         logging.shutdown()
-        shutil.rmtree(recording)
+        shutil.rmtree(recording, ignore_errors=True)  # Windows keeps a folder that is in use
         raise UserError(summary.error)
     return summary
 
@@ -146,4 +144,4 @@ def _close_shutter(settings: Settings, launch: Launch) -> None:
         try:
             close_shutter(settings)
         except Exception as error:
-            _log.critical("The shutter may still be open: close it by hand.", error=str(error))
+            log.critical("The shutter may still be open: close it by hand.", error=str(error))

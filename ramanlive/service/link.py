@@ -30,19 +30,16 @@ def encode_job(job: Job) -> bytes:
 class Link:
     """The child's end. When the supervisor dies the pipe closes, which counts as `finish`."""
 
-    def __init__(self) -> None:
-        # Private copies, so that a library or a user's step can print or read without harm.
+    def __init__(self, encoded_job: bytes) -> None:
+        # Private copies, so that a library or a user's step can print or read without harm. On
+        # Windows, loading a DLL also hangs while a thread is reading the standard input.
         self._orders = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
         self._reports = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
-        self.job = msgspec.json.decode(
-            self._orders.readline(), type=Job, dec_hook=lambda _, text: Path(text)
-        )
+        self.job = msgspec.json.decode(encoded_job, type=Job, dec_hook=lambda _, text: Path(text))
         self.orphaned = threading.Event()
         self.go, self.finish, self.exit = threading.Event(), threading.Event(), threading.Event()
-
-    def listen(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
 
     def report(self, report: Report) -> None:

@@ -9,11 +9,10 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
-import structlog
-
 from acquisition.commands import Feedback
 from acquisition.history import History
 from acquisition.items import Frames, Item, Label, Note, RunEnd, Scan, ScanEnd, join_frames
+from acquisition.log import log
 from acquisition.wire import Entry
 from inference.pipeline import Pipeline
 from inference.results import Results
@@ -21,7 +20,6 @@ from ramanlive.service.feeds import ResultItem
 from ramanlive.service.latency import LatencyHistogram
 
 _RECENT_BLOCKS = 200
-_log = structlog.get_logger()
 
 
 class Processor:
@@ -93,7 +91,7 @@ class Processor:
         for notice in results.notices:
             if notice not in self._told:
                 self._told.add(notice)
-                _log.warning(notice)
+                log.warning(notice)
         return results
 
     def _time(self, batch: list[Entry[Item]]) -> None:

@@ -8,7 +8,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
-import structlog
 
 from acquisition.bus.client import NoAnswerError, Subscription
 from acquisition.bus.protocol import Address
@@ -17,6 +16,7 @@ from acquisition.commands import Finish
 from acquisition.errors import UserError
 from acquisition.items import Item, Note, RunEnd
 from acquisition.journal import JournalWriter, WriteError
+from acquisition.log import log
 from acquisition.recording import RESULTS_FILE
 from inference.pipeline import Pipeline, model_files
 from ramanlive.service.feeds import (
@@ -33,7 +33,6 @@ from ramanlive.settings import Settings, parse_settings
 
 _FEEDBACK_INTERVAL_S = 0.1
 _REQUEST_TIMEOUT_S = 2.0
-_log = structlog.get_logger()
 
 
 class _Processing:
@@ -101,7 +100,7 @@ class _Processing:
 def run(link: Link) -> None:
     job, settings = link.job, parse_settings(link.job.tables)
     if job.skip_steps and settings.steps:
-        _log.warning("The processor keeps dying, so it now runs without your own steps.")
+        log.warning("The processor keeps dying, so it now runs without your own steps.")
         settings = settings.model_copy(update={"steps": []})
     address, keys = Address(settings.bus.host, job.results.port), settings.bus.keys
     with (
@@ -127,7 +126,7 @@ def run(link: Link) -> None:
                 warning = (
                     f"{path} has changed since this run began. Results now follow the new one."
                 )
-                _log.warning(warning)
+                log.warning(warning)
                 write(Note("warning", warning), last_source)
             gc.freeze()  # a full collection of all that was imported would delay a frame by 50 ms
             link.report(Report("ready"))
@@ -144,7 +143,7 @@ def run(link: Link) -> None:
 def _load_pipeline(settings: Settings, recording: Path) -> Pipeline:
     pipeline = Pipeline(settings, tolerant=True, versions_folder=recording / "models")
     for failure in pipeline.load_failures:
-        _log.warning(failure)
+        log.warning(failure)
     return pipeline
 
 

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from acquisition.items import Gap
-from acquisition.recording import RESULTS_FILE, is_recording, read_frames
+from acquisition.recording import RESULTS_FILE, count_lost, is_recording, read_frames
 from inference.results import Results
 from ramanlive.service.feeds import read_results
 from ramanlive.service.link import Report, Role
@@ -50,11 +49,10 @@ def summarise(recording: Path, reports: dict[Role, Report], is_analysed: bool) -
 
 def _count_frames(summary: Summary, n_unwritten: int) -> None:
     with read_frames(summary.recording) as frames:
-        extent = frames.extent()
-        gaps = [entry.item for entry in frames.entries(kinds=["gap"])]
+        extent, n_lost = frames.extent(), count_lost(frames)
     summary.scans, summary.frames_recorded = extent.n_scans, extent.n_frames
     summary.frames_acquired = extent.n_frames + n_unwritten
-    summary.frames_lost = n_unwritten + sum(gap.n_lost for gap in gaps if isinstance(gap, Gap))
+    summary.frames_lost = n_unwritten + n_lost
 
 
 def _count_results(summary: Summary) -> None:

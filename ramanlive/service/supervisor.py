@@ -1,5 +1,6 @@
 """Starts the processes, restarts any that dies, and stops them in order."""
 
+import io
 import os
 import queue
 import signal
@@ -8,12 +9,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import IO
 
 import msgspec
-import structlog
 
+from acquisition.log import log
 from ramanlive.service.child import STOP_SIGNALS
 from ramanlive.service.context import Job
 from ramanlive.service.link import Order, Report, Role, encode_job
@@ -25,7 +28,13 @@ _HEALTHY_S = 60.0  # a process that lived this long did not die of its last faul
 _MAX_DEATHS = 8
 _KILLED = -9  # from outside, which says nothing against the process
 _EXIT_TIMEOUT_S = 30.0
-_log = structlog.get_logger()
+# Windows kills all that shares a console when its window is closed. Children that have their own,
+# unseen, outlive the supervisor, and so close the shutter.
+_OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# Writes what the children print. A terminal that is paused, as a click does on Windows, holds up
+# only this thread.
+_terminal = ThreadPoolExecutor(1)
 
 
 class _Child:
@@ -48,18 +57,24 @@ class _Child:
             [sys.executable, "-P", "-m", "ramanlive.service.child", self.role],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             bufsize=0,
-            env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **os.environ},
+            env={**_ENVIRONMENT, **os.environ, "PYTHONIOENCODING": "utf-8"},
+            creationflags=_OWN_CONSOLE,
         )
+        self._listeners = [
+            threading.Thread(target=listen, args=(pipe,), daemon=True)
+            for listen, pipe in ((self._listen, self.process.stdout), (_show, self.process.stderr))
+        ]
+        for listener in self._listeners:
+            listener.start()
         self._write(encode_job(self.job))
-        self._listener = threading.Thread(target=self._listen, daemon=True)
-        self._listener.start()
 
     @property
     def has_died(self) -> bool:
         if self.restart_at or self.process.poll() is None:
             return False
-        self._listener.join(1)  # for its last words
+        self._hear_last_words()
         return not self.is_given_up
 
     @property
@@ -79,20 +94,24 @@ class _Child:
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
+        self._hear_last_words()
         self.close_pipe()
 
     def close_pipe(self) -> None:
         assert self.process.stdin
         self.process.stdin.close()
 
+    def _hear_last_words(self) -> None:
+        for listener in self._listeners:
+            listener.join(1)
+
     def _write(self, line: bytes) -> None:
         assert self.process.stdin
         with suppress(OSError, ValueError):  # it has died, which `has_died` will show
             self.process.stdin.write(line)
 
-    def _listen(self) -> None:
-        assert self.process.stdout
-        with self.process.stdout as lines:
+    def _listen(self, pipe: IO[bytes]) -> None:
+        with pipe as lines:
             for line in lines:
                 report = msgspec.json.decode(line, type=Report)
                 if report.state == "ready":
@@ -103,6 +122,12 @@ class _Child:
                     self.outcome = report
                 self._news.put(None)
         self._news.put(None)
+
+
+def _show(pipe: IO[bytes]) -> None:
+    with io.TextIOWrapper(pipe, "utf-8", "replace") as lines:
+        for line in lines:
+            _terminal.submit(sys.stderr.write, line)
 
 
 class Supervisor:
@@ -133,8 +158,8 @@ class Supervisor:
                 is_refused = acquisition is not None and acquisition.is_given_up
                 if not (self._n_interrupts or is_refused) and stay_up():
                     if acquisition and acquisition.outcome and acquisition.outcome.error:
-                        _log.error(acquisition.outcome.error)
-                    _log.info("The run has ended. The monitor stays up until Ctrl-C.")
+                        log.error(acquisition.outcome.error)
+                    log.info("The run has ended. The monitor stays up until Ctrl-C.")
                     self._supervise_until(lambda: self._n_interrupts > 0)
             finally:
                 self._stop_children()
@@ -177,9 +202,9 @@ class Supervisor:
         if acquisition is None:
             return
         if self._n_interrupts:
-            self._say_once("Stopping. Ctrl-C again does not wait for the analysis to catch up.")
             acquisition.tell("finish")
             acquisition.tell("go")
+            self._say_once("Stopping. Ctrl-C again does not wait for the analysis to catch up.")
         elif self._has_begun or processor is None or self._has_warmed_up(processor):
             self._has_begun = True
             acquisition.tell("go")
@@ -196,11 +221,11 @@ class Supervisor:
         child.close_pipe()
         lived_s = time.monotonic() - child.started_at
         child.n_quick_deaths = 1 if lived_s > _HEALTHY_S else child.n_quick_deaths + 1
-        _log.error("A process died", process=child.role, status=child.process.returncode)
         if child.role == "acquisition":
             self._close_shutter()
             if child.is_finishing or child.outcome:
                 child.job = replace(child.job, serve_only=True)
+        log.error("A process died", process=child.role, status=child.process.returncode)
         child.n_crashes += child.process.returncode != _KILLED
         if max(child.n_quick_deaths, child.n_crashes) >= _MAX_DEATHS:
             logs = self._job.recording / "logs"
@@ -222,11 +247,12 @@ class Supervisor:
                 child.stop()
         if is_unsafe:
             self._close_shutter()
+        wait([_terminal.submit(sys.stderr.flush)])  # so that the summary comes last
 
     def _say_once(self, text: str) -> None:
         if text not in self._said:
             self._said.add(text)
-            _log.info(text)
+            log.info(text)
 
 
 @contextmanager

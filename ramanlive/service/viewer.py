@@ -8,8 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from acquisition.bus.server import FeedServer
-from acquisition.items import Gap
-from acquisition.recording import read_frames
+from acquisition.recording import count_lost, read_frames
 from acquisition.source import SourceStatus
 from ramanlive.monitor.access import Access
 from ramanlive.monitor.server import serve
@@ -41,11 +40,10 @@ def view(
     )
     stop = threading.Event()
     with read_frames(recording) as frames, read_results(recording) as results:
-        gaps = [entry.item for entry in frames.entries(kinds=["gap"])]
         acquisition = AcquisitionStatus(
             SourceStatus("finished", recording.name, simulated=settings.instrument.simulate),
             str(recording),
-            frames_lost=sum(gap.n_lost for gap in gaps if isinstance(gap, Gap)),
+            frames_lost=count_lost(frames),
         )
         processor = ProcessorStatus(str(recording), analyses_of(settings))
         with (
