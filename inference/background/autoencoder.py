@@ -52,9 +52,8 @@ class Autoencoder:
         risk = np.maximum(lines, 1) * np.exp(-(log_odds + 1) / 2)
         error = risk.clip(SURE_SHARE * error, error)
         pixels, grid = np.arange(len(opening.quiet)), grid_px(len(opening.quiet), width_px)
-        return np.interp(pixels, grid, lines[: len(grid)]), np.interp(
-            pixels, grid, error[: len(grid)]
-        )
+        lines, error = (np.interp(pixels, grid, row[: len(grid)]) for row in (lines, error))
+        return lines, error
 
 
 def grid_px(n_points: int, width_px: float) -> Array:

@@ -9,17 +9,18 @@ from inference.background.state import Background, new_background
 
 
 def estimate_background(
-    frames: Array, sound: Array, axis: Axis, autoencoder: Autoencoder
+    frames: Array, valid: Array, axis: Axis, autoencoder: Autoencoder
 ) -> tuple[Background, bool]:
     """From scaled frames. Also tells whether the sample is the autoencoder's molecule."""
     width_px = line_width_px(axis)
-    opening = summarise(frames, sound, width_px)
+    opening = summarise(frames, valid, width_px)
     bands = autoencoder.reference.match(axis, opening.quiet)
     lines, error = autoencoder.hidden_lines(opening, bands, width_px)
     # That error is shared by all the pixels of a line, so it counts as a larger one in each.
-    doubt = opening.doubt + error**2 * opening.noise.variance(opening.quiet) * opening.excess
+    of_lines = error**2 * opening.noise.variance(opening.quiet) * opening.excess
+    variance = opening.quiet_variance + of_lines
     template = opening.quiet - lines * opening.unit
-    background = new_background(template, doubt, opening.hot, opening.noise, width_px)
+    background = new_background(template, variance, opening.hot, opening.noise, width_px)
     background.excess[:] = background.least_excess[:] = opening.excess
     background.suspect[:] = lines > 1
     return background, bands is not None

@@ -6,7 +6,8 @@ import numpy as np
 from numpy import float32 as f32
 
 from acquisition.arrays import Array
-from inference.background.kernels import kernel, median
+from inference.background.filters import median
+from inference.compiling import kernel
 
 MEDIAN_SQUARE = 0.455  # of a standard normal variable
 LARGEST_SCALED = 1e6  # beyond any camera's range, and safe to square in single precision
@@ -42,28 +43,28 @@ class Scaling:
 
     def apply(self, spectra: Array, saturated: Array | None = None) -> tuple[Array, Array]:
         """The scaled frames, and an array that is 0 at their saturated pixels and 1 elsewhere."""
-        frames, sound = np.empty((2, *spectra.shape), np.float32)
+        frames, valid = np.empty((2, *spectra.shape), np.float32)
         spectra = np.ascontiguousarray(spectra, np.float32)
-        _scale(spectra, spectra.max(axis=1), self.centre, self.counts, frames, sound)
+        _scale(spectra, spectra.max(axis=1), self.centre, self.counts, frames, valid)
         if saturated is not None:
-            sound[saturated] = 0
-        return frames, sound
+            valid[saturated] = 0
+        return frames, valid
 
 
 @kernel
 def _scale(
-    spectra: Array, tops: Array, centre: float, counts: float, frames: Array, sound: Array
+    spectra: Array, tops: Array, centre: float, counts: float, frames: Array, valid: Array
 ) -> None:
     """Few files state the camera's limit, but a flat top gives it away."""
     for row in range(len(spectra)):
-        spectrum, frame, is_sound = spectra[row], frames[row], sound[row]
+        spectrum, frame, is_valid = spectra[row], frames[row], valid[row]
         top, n_at_top, limit = tops[row], 0, f32(LARGEST_SCALED)
         for i in range(len(spectrum)):
             frame[i] = min(max((spectrum[i] - f32(centre)) / f32(counts), -limit), limit)
         for i in range(len(spectrum)):
             n_at_top += spectrum[i] == top
         for i in range(len(spectrum)):
-            is_sound[i] = (spectrum[i] < top) | (n_at_top == 1)
+            is_valid[i] = (spectrum[i] < top) | (n_at_top == 1)
 
 
 def rough_noise(spectrum: Array) -> float:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from acquisition.arrays import Array
-from inference.background.kernels import correlate, median, running_max
+from inference.background.filters import correlate, median, running_max
 from inference.background.noise import MEDIAN_SQUARE, MOST_FRAMES, Noise, measure_noise
 from inference.background.scale import RESOLVED_PX, line_taps
-from inference.background.state import bands_of, new_background
+from inference.background.state import Background, bands_of, new_background
 from inference.background.statistics import flatten, weigh_quiet
 
 # The background is estimated afresh when this many frames have come. Each costs a pass over them.
@@ -20,7 +20,7 @@ CHECKPOINTS = (1, 5, 24, 100)
 N_STATISTICS = 11
 HOT_SIGMAS = 6.0
 FLARE_SIGMAS = 3.0
-NEVER_SEEN_DOUBT = 1e4
+NEVER_SEEN_VARIANCE = 1e4
 SELECTION_FACTOR = 1.3  # picking the low frames makes their mean err more than its weights say
 
 
@@ -29,7 +29,7 @@ class Opening:
     """Arrays are float32 (points,) unless stated, in scaled counts at gain 1."""
 
     quiet: Array  # the mean of each pixel's quiet frames; a line that never left is still in it
-    doubt: Array  # its variance from noise alone
+    quiet_variance: Array  # from noise alone
     calm: Array  # bool (frames,): without a flare
     weights: Array  # (calm frames, points): of each one in that mean
     hot: Array  # bool
@@ -39,8 +39,8 @@ class Opening:
     statistics: Array  # (N_STATISTICS, points)
 
 
-def summarise(frames: Array, sound: Array, width_px: float) -> Opening:
-    """`frames` are scaled to a noise of about 1, and `sound` is 0 where they are saturated."""
+def summarise(frames: Array, valid: Array, width_px: float) -> Opening:
+    """`frames` are scaled to a noise of about 1, and `valid` is 0 where they are saturated."""
     noise = measure_noise(frames)
     few = np.sort(frames[:: -(-len(frames) // 5)], axis=0)
     rough = few[(len(few) - 1) // 2]
@@ -48,12 +48,7 @@ def summarise(frames: Array, sound: Array, width_px: float) -> Opening:
     background = new_background(rough, noise.variance(rough) / len(few), hot, noise, width_px)
     taps = line_taps(width_px)
     taps /= taps @ taps  # so that the filter gives the height of a line
-    flat, flares = np.empty((4, *frames.shape), np.float32), np.empty(len(frames), np.float32)
-    np.multiply(sound, background.cool, out=flat[3])
-    flatten(background, frames, flat[3], np.zeros_like(rough), taps, flat, flares)
-    # What the spline misses of a flare would pass for a line, or for the level beneath one.
-    calm = flares < 2 * median(flares) + FLARE_SIGMAS
-    departures, heights, precisions, weights = flat if calm.all() else flat.compress(calm, axis=1)
+    calm, (departures, heights, precisions, weights) = _flattened(background, frames, valid, taps)
 
     pixel_ratio = median(_noise_ratio(departures, precisions, 1))
     height_ratio = _local_median(_noise_ratio(heights, precisions, float(taps @ taps)), width_px)
@@ -74,7 +69,7 @@ def summarise(frames: Array, sound: Array, width_px: float) -> Opening:
     ]
     return Opening(
         quiet=quiet,
-        doubt=np.minimum(SELECTION_FACTOR * line_ratio / total, NEVER_SEEN_DOUBT),
+        quiet_variance=np.minimum(SELECTION_FACTOR * line_ratio / total, NEVER_SEEN_VARIANCE),
         calm=calm,
         weights=weights,
         hot=hot,
@@ -83,6 +78,20 @@ def summarise(frames: Array, sound: Array, width_px: float) -> Opening:
         unit=unit,
         statistics=np.arcsinh(statistics),
     )
+
+
+def _flattened(
+    background: Background, frames: Array, valid: Array, taps: Array
+) -> tuple[Array, Array]:
+    """Which frames have no flare; and the departures, heights, precisions and weights of those."""
+    flat, flares = np.empty((4, *frames.shape), np.float32), np.empty(len(frames), np.float32)
+    departures, heights, precisions, weights = flat
+    np.multiply(valid, background.not_hot, out=weights)
+    no_lines = np.zeros_like(background.template)
+    flatten(background, frames, weights, no_lines, taps, departures, heights, precisions, flares)
+    # What the spline misses of a flare would pass for a line, or for the level beneath one.
+    calm = flares < 2 * median(flares) + FLARE_SIGMAS
+    return calm, flat if calm.all() else flat.compress(calm, axis=1)
 
 
 def _filtered(spectrum: Array, taps: Array) -> Array:
@@ -100,8 +109,8 @@ def _blur(width_px: float) -> Array:
 def _mend_hot_pixels(spectrum: Array, noise: Noise, width_px: float) -> tuple[Array, Array]:
     """Find pixels that stand alone, far above their neighbours, and level them."""
     mirrored = np.concatenate([spectrum[2:0:-1], spectrum, spectrum[-2:-4:-1]])
-    a, b, c, d = (mirrored[i : i + len(spectrum)] for i in (0, 1, 3, 4))
-    beside, around = np.maximum(b, c), np.minimum(np.maximum(a, d), np.maximum(b, c))
+    beside = np.maximum(mirrored[1:-3], mirrored[3:-1])
+    around = np.minimum(np.maximum(mirrored[:-4], mirrored[4:]), beside)
     relief = around + running_max(-spectrum, 3)
     hot = spectrum - around > HOT_SIGMAS * np.sqrt(noise.variance(around)) + relief
     hot &= (beside - around < 0.2 * (spectrum - around)) & (width_px >= RESOLVED_PX)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from acquisition.arrays import Array
-from inference.background.kernels import running_max
+from inference.background.filters import running_max
 from inference.background.noise import Noise
 
 # The baseline has a knot in each cell of this many line widths: close enough to follow a flare.
@@ -17,11 +17,12 @@ CELL_WIDTHS = 5.5
 BAND_WIDTHS = 9  # no band is broader than this,
 WING_WIDTHS = 25  # or than this with its wings
 DARK_SIGMAS = 2.5  # a template with less relief than this shows no sample
+CELL_ROWS = 9
 
 SCALARS = np.dtype(
     [
         ("gain", "f4"),
-        ("glow", "f4"),  # how much of the continuum the baseline holds
+        ("continuum_gain", "f4"),  # how much more of the continuum the baseline holds
         ("flare", "f4"),  # how far the spline is from flat
         ("noise", "f4"),  # of a typical pixel in the latest frame
         ("variance_at_zero", "f4"),  # a pixel's variance is this plus slope x its level,
@@ -38,30 +39,30 @@ class Background(NamedTuple):
 
     scalars: Array  # one SCALARS row
     template: Array
-    doubt: Array  # the variance of the template
+    template_variance: Array
     bands: Array  # the template less its continuum
     continuum: Array  # the template less its bands and their wings
     edge: Array  # near 1 at the edge of the laser filter, and near 0 elsewhere
     suspect: Array  # bool: where the autoencoder took a line out of the template
-    cool: Array  # 0 at a hot pixel, and 1 elsewhere
+    not_hot: Array  # 0 at a hot pixel, and 1 elsewhere
     excess: Array  # noise at the scale of a line, over what independent pixels would give
     least_excess: Array
     deficit: Array  # the recent mean of the filtered residual, in noise units
     noise_sums: Array  # float64 (5,): running sums for the fit of variance against level
     knots: Array  # float64 (cells + 2,): the baseline is a quadratic spline on these
     cell_px: int
-    cell_work: Array  # float64 (8, cells + 2)
+    cell_work: Array  # float64 (CELL_ROWS, cells + 2): room for the fit
     # Of the latest frame:
-    guide: Array  # the template as each pixel's neighbours tell it
+    guide: Array  # the template as the mean of each pixel's two neighbours
     spline: Array
-    level: Array
-    variance: Array
-    residual: Array
-    weight: Array
+    level: Array  # the whole background
+    variance: Array  # of the noise at that level
+    residual: Array  # the frame less the level
+    weight: Array  # of each pixel in the fit
 
 
 def new_background(
-    template: Array, doubt: Array, hot: Array, noise: Noise, width_px: float
+    template: Array, template_variance: Array, hot: Array, noise: Noise, width_px: float
 ) -> Background:
     template, cell_px = template.astype(np.float32), round(CELL_WIDTHS * width_px)
     n_knots = -(-len(template) // cell_px) + 2
@@ -75,19 +76,19 @@ def new_background(
     return Background(
         scalars=scalars,
         template=template,
-        doubt=doubt.astype(np.float32),
+        template_variance=template_variance.astype(np.float32),
         bands=template - _shaved(averaged, BAND_WIDTHS * width_px),
         continuum=floor,
         edge=_filter_edge(floor, width_px),
         suspect=np.zeros(len(template), bool),
-        cool=(~hot).astype(np.float32),
+        not_hot=(~hot).astype(np.float32),
         excess=np.ones_like(template),
         least_excess=np.ones_like(template),
         deficit=deficit,
         noise_sums=np.zeros(5),
         knots=np.zeros(n_knots),
         cell_px=cell_px,
-        cell_work=np.zeros((8, n_knots)),
+        cell_work=np.zeros((CELL_ROWS, n_knots)),
         guide=guide,
         spline=spline,
         level=level,

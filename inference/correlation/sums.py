@@ -7,9 +7,9 @@ holds those of track a over the frames in which b was seen too.
 import math
 
 import numpy as np
-from numba import njit
 
 from acquisition.arrays import Array
+from inference.compiling import pair_kernel
 from inference.correlation.traces import N_PARTS, PART_FRAMES, POSITION, STEP
 
 N, X, XX, XY, STEPS = range(5)  # STEPS counts steps the same way, less those opposite ways
@@ -19,7 +19,7 @@ PEARSON_THRESHOLD = 0.55  # the most accurate, on tracks from simulated training
 FRAMES_PER_INDEPENDENT_SAMPLE = 5
 
 
-@njit(cache=True)
+@pair_kernel
 def plain_sums(traces: Array, described: Array) -> Array:
     """float64 (tracks, tracks, parts, N_PLAIN) from one window's traces and description."""
     positions = traces[:, POSITION]
@@ -42,7 +42,7 @@ def plain_sums(traces: Array, described: Array) -> Array:
     return sums
 
 
-@njit(cache=True)
+@pair_kernel
 def pearson(sums: Array) -> Array:
     """(tracks, tracks) from (tracks, tracks, sums); 0 where a track does not move."""
     r = np.zeros(sums.shape[:2])
@@ -55,7 +55,7 @@ def pearson(sums: Array) -> Array:
     return r
 
 
-@njit(cache=True)
+@pair_kernel
 def pearson_probabilities(sums: Array) -> Array:
     """(tracks, tracks, LABELS): where the true r lies against the threshold, by Fisher's z."""
     r, threshold = pearson(sums), math.atanh(PEARSON_THRESHOLD)

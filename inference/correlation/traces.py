@@ -1,9 +1,9 @@
 """Tracks as dense traces, and what the network is shown of them."""
 
 import numpy as np
-from numba import njit
 
 from acquisition.arrays import Array
+from inference.compiling import pair_kernel
 
 WINDOW_FRAMES = 100
 N_PARTS = 4  # a change of sign is placed to within one part of a window
@@ -12,9 +12,8 @@ PART_FRAMES = WINDOW_FRAMES // N_PARTS
 # Rows of a trace. The position is NaN in frames where the track was not seen.
 POSITION, SNR, FWHM = range(3)
 # Rows of a description. The first two change sign when the track is mirrored; the rest do not.
-LEVEL, STEP, SEEN = range(3)
-N_SIGNED = 2
-N_CHANNELS = 10
+N_CHANNELS, N_SIGNED = 10, 2
+LEVEL, STEP, SEEN, LEVEL_SIZE, STEP_SIZE, FOLLOWS, ERROR, BLEND, MEMORY, AGILITY = range(N_CHANNELS)
 
 
 def to_traces(peaks: Array, tracks: Array, first_frame: int, n_frames: int) -> Array:
@@ -26,7 +25,7 @@ def to_traces(peaks: Array, tracks: Array, first_frame: int, n_frames: int) -> A
     return traces
 
 
-@njit(cache=True)
+@pair_kernel
 def describe(traces: Array) -> Array:
     """float32 (tracks, channels, frames) from one window's traces; zero where a track is unseen.
 
@@ -40,7 +39,7 @@ def describe(traces: Array) -> Array:
     return described
 
 
-@njit(cache=True)
+@pair_kernel
 def _describe_track(trace: Array, frames: Array, out: Array) -> None:
     n = len(frames)
     centre = fwhm = typical_step = spread = 0.0
@@ -64,16 +63,17 @@ def _describe_track(trace: Array, frames: Array, out: Array) -> None:
         out[LEVEL, frame] = level
         out[STEP, frame] = step
         out[SEEN, frame] = 1
-        out[3, frame] = abs(level)
-        out[4, frame] = abs(step)
-        out[5, frame] = frame - before == 1
-        out[6, frame] = 3 / (1 + max(trace[SNR, frame], 0.0))  # the position's uncertainty
-        out[7, frame] = _compress(3 * (abs(trace[FWHM, frame]) / fwhm - 1))  # a blend is wide
-        out[8, frame] = memory
-        out[9, frame] = agility
+        out[LEVEL_SIZE, frame] = abs(level)
+        out[STEP_SIZE, frame] = abs(step)
+        out[FOLLOWS, frame] = frame - before == 1
+        out[ERROR, frame] = 3 / (1 + max(trace[SNR, frame], 0.0))  # of the position
+        # Two lines that have blended are wider than the track usually is.
+        out[BLEND, frame] = _compress(3 * (abs(trace[FWHM, frame]) / fwhm - 1))
+        out[MEMORY, frame] = memory
+        out[AGILITY, frame] = agility
 
 
-@njit(cache=True)
+@pair_kernel
 def _compress(value: float) -> float:
     """Nearly linear for ordinary wander, and bounded for a jump."""
     return value / (1 + abs(value) / 5)

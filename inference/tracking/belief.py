@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from inference.background.kernels import kernel
+from inference.compiling import inlined
 from inference.tracking.lines import WIDTH_JITTER
 
 STEP_WIDTHS = 0.2  # the typical step from frame to frame
@@ -16,26 +16,44 @@ FALLEN_SHARE, FALLEN_STILLNESS = 0.5, 9.0  # a line that halves is watched afres
 OPTIMISM = 1.4  # the variance of a faint line's fit is this much more than the fit says
 
 
-@kernel
+@inlined
+def start_belief(track: Any, width_px: float) -> None:
+    """Of a new candidate, before its first fit."""
+    track["width"], track["width_variance"] = width_px, (0.3 * width_px) ** 2
+    track["lorentzian"], track["lorentzian_variance"] = 0.7, 0.1
+    track["position_variance"] = (0.7 * width_px) ** 2
+    track["step_variance"] = (STEP_WIDTHS * width_px) ** 2
+    track["n_watched"] = track["motion"] = track["stillness"] = 0
+
+
+@inlined
 def learn_line(track: Any, trust: float, width_px: float) -> None:
     """Kalman updates, each scaled by the chance that the fit was of the line and not of noise."""
-    step, blur = track["fit_position"] - track["position"], track["fit_position_variance"]
-    expected = track["position_variance"] + blur
+    _learn_position(track, trust, width_px)
+    track["height"] += HEIGHT_RATE * trust * (track["fit_height"] - track["height"])
+    _learn_shape(track, trust)
+
+
+@inlined
+def _learn_position(track: Any, trust: float, width_px: float) -> None:
+    """And the size of the line's usual step, from how far this one surprised."""
+    step, fit_variance = track["fit_position"] - track["position"], track["fit_position_variance"]
+    expected = track["position_variance"] + fit_variance
     share = track["position_variance"] / expected
     surprise = min(step**2 / expected, 9) - 1
     rate = STEP_RATE * trust * track["step_variance"] / expected
-    track["step_variance"] = min(
-        max(track["step_variance"] * (1 + rate * surprise), (SMALLEST_STEP_WIDTHS * width_px) ** 2),
-        (LARGEST_STEP_WIDTHS * width_px) ** 2,
-    )
+    least, most = (SMALLEST_STEP_WIDTHS * width_px) ** 2, (LARGEST_STEP_WIDTHS * width_px) ** 2
+    track["step_variance"] = min(max(track["step_variance"] * (1 + rate * surprise), least), most)
     if step**2 > JUMP_SQUARE * expected:  # a jump, after which the old position says nothing
         track["position_variance"] += step**2
-        share = track["position_variance"] / (track["position_variance"] + blur)
+        share = track["position_variance"] / (track["position_variance"] + fit_variance)
     track["position"] += trust * share * step
     track["position_variance"] *= 1 - trust * share
 
-    track["height"] += HEIGHT_RATE * trust * (track["fit_height"] - track["height"])
 
+@inlined
+def _learn_shape(track: Any, trust: float) -> None:
+    """Its width and Lorentzian share. Both variances grow a little, so that both can drift."""
     # The fitted width was already drawn towards the track's, by its prior.
     jitter, precision = (WIDTH_JITTER * track["width"]) ** 2, track["fit_width_precision"]
     share = trust * track["width_variance"] / (track["width_variance"] + jitter)
@@ -48,7 +66,7 @@ def learn_line(track: Any, trust: float, width_px: float) -> None:
     track["lorentzian"], track["lorentzian_variance"] = min(max(mix, 0), 1), variance + 1e-3
 
 
-@kernel
+@inlined
 def watch(track: Any, gain: float, is_suspect: bool) -> None:
     """Weigh how far height and position stray from their recent means, against their errors."""
     height, position = track["fit_height"] / gain, track["fit_position"]

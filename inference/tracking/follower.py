@@ -18,11 +18,11 @@ class Scaled(NamedTuple):
     """Consecutive frames as the kernels take them."""
 
     frames: Array  # float32 (frames, points), with a noise of about 1
-    sound: Array  # likewise: 0 at saturated pixels, and 1 elsewhere
+    valid: Array  # likewise: 0 at saturated pixels, and 1 elsewhere
     usable: Array  # bool (frames,)
 
     def rows(self, which: slice | Array) -> "Scaled":
-        return Scaled(self.frames[which], self.sound[which], self.usable[which])
+        return Scaled(self.frames[which], self.valid[which], self.usable[which])
 
 
 class Follower:
@@ -61,7 +61,7 @@ class Follower:
 
     def _estimate(self, scaled: Scaled) -> None:
         self.background, self.is_fitted = estimate_background(
-            scaled.frames, scaled.sound, self._axis, self._autoencoder
+            scaled.frames, scaled.valid, self._axis, self._autoencoder
         )
 
     def _written(self) -> Array:

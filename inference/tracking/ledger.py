@@ -13,6 +13,7 @@ EVENT_GAP_FRAMES = 28
 # A faint line that lingers must not chain two bursts into one event. So a peak of BURST_SNR starts
 # a new event, if the old one has long had no peak of PLAIN_SNR.
 PLAIN_SNR, BURST_SNR = 5.0, 8.0
+SAME_LINE_WIDTHS = 0.7  # two passes through the opening put one line no further apart than this
 
 
 @dataclass(slots=True)
@@ -117,14 +118,8 @@ class Ledger:
         """The events that changed since the last call, with `first_frame` added to their frames."""
         changed, self._changed = self._changed, {}
         return [
-            Event(
-                number,
-                e.first_frame + first_frame,
-                e.last_frame + first_frame,
-                e.n_tracks,
-                e.closed,
-            )
-            for number, e in sorted(changed.items())
+            Event(n, e.first_frame + first_frame, e.last_frame + first_frame, e.n_tracks, e.closed)
+            for n, e in sorted(changed.items())
         ]
 
     def forget_tracks(self, but: set[int]) -> None:
@@ -138,7 +133,7 @@ class Ledger:
 
     def _reported_near(self, frame: int, position: float) -> _Track | None:
         for track, reported in self._opening.get(frame, {}).items():
-            if abs(reported - position) < 0.7 * self._width_px:
+            if abs(reported - position) < SAME_LINE_WIDTHS * self._width_px:
                 return track
         return None
 

@@ -5,13 +5,21 @@ from typing import Any
 import numpy as np
 
 from inference.background.fit import usable_gain
-from inference.background.kernels import kernel
 from inference.background.state import Background
-from inference.tracking.belief import STEP_WIDTHS, learn_line, watch
+from inference.compiling import inlined
+from inference.tracking.belief import learn_line, start_belief, watch
 from inference.tracking.lines import BROADEST, NARROWEST, draw_line, refine_fit, start_fit
-from inference.tracking.peaks import JUMP_WIDTHS, is_maximum, log_odds
+from inference.tracking.peaks import JUMP_WIDTHS, UNSEEN_LOG_ODDS, is_maximum, log_odds
 from inference.tracking.results import LATE_FRAMES
-from inference.tracking.state import CANDIDATE, CONFIRMED, FREE, Tracks
+from inference.tracking.state import (
+    BARELY_ALIGHT,
+    CANDIDATE,
+    CONFIRMED,
+    FREE,
+    MAYBE_ALIGHT,
+    SURELY_ALIGHT,
+    Tracks,
+)
 
 SEED_SCORE = 2.8  # a maximum above this starts a candidate
 FAINTEST_SIGMAS = 3.0  # a track expects its line to be at least this tall, or it would follow noise
@@ -21,10 +29,11 @@ EVIDENCE_ALONE, EVIDENCE_IN_COMPANY = 17.0, 11.0
 FLARE_ERROR = 0.01  # of a flare's height: what the baseline may miss
 BAND_ERROR = 0.012  # of a nanocavity band's height: no real one keeps more still than this
 SWITCH_CHANCE = 0.04  # that a line goes out, or comes back, from one frame to the next
-UNSEEN_LOG_ODDS = -4.0
+LARGEST_LOG_ODDS = 30  # that is safe in exp
 FAINTEST_LOG_ODDS = -2.0  # a frame that speaks against the line more than this is no sighting
 # A line of SNR 2 has a strength of about 3.7. In real scans, much fainter ones are mostly drift.
 STRENGTH_TO_CONFIRM, STRENGTH_TO_GO_ON = 3.2, 2.9
+STRENGTH_RATE, GREATEST_STRENGTH = 0.1, 6  # the cap lets a bright line fade as soon as a faint one
 JUMP_FRAMES = 3  # the two ends of a jump are at most this far apart
 DARK_FRAMES = 24  # a track waits this long for its line to come back
 STILLNESS_TO_RETIRE = 14.0  # a bright band takes 25 frames to get there, and a faint one 100
@@ -32,38 +41,35 @@ STILLNESS_TO_RETIRE = 14.0  # a bright band takes 25 frames to get there, and a 
 MOTION_TO_CONFIRM, SUSPECT_FRAMES = 4.0, 400
 
 
-@kernel
+@inlined
 def _doubt(background: Background, pixel: int, width_px: float) -> float:
     """The variance of a line's height that is due to the background, over that due to noise."""
-    scalars = background.scalars[0]
-    of_flare = width_px * (scalars["flare"] * (FLARE_ERROR + background.edge[pixel])) ** 2
-    band = 0.0
-    for near in range(
-        max(pixel - round(width_px), 0), min(pixel + round(width_px), len(background.bands))
-    ):
+    scalars, reach, band = background.scalars[0], round(width_px), 0.0
+    for near in range(max(pixel - reach, 0), min(pixel + reach, len(background.bands))):
         band = max(band, background.bands[near])
-    of_template = scalars["gain"] ** 2 * (
-        background.doubt[pixel] + width_px * (BAND_ERROR * band) ** 2
-    )
-    return float((of_template + of_flare) / (background.variance[pixel] * background.excess[pixel]))
+    of_template = background.template_variance[pixel] + width_px * (BAND_ERROR * band) ** 2
+    of_flare = width_px * (scalars["flare"] * (FLARE_ERROR + background.edge[pixel])) ** 2
+    of_noise = background.variance[pixel] * background.excess[pixel]
+    return float((scalars["gain"] ** 2 * of_template + of_flare) / of_noise)
 
 
-@kernel
+@inlined
 def predict(background: Background, state: Tracks) -> None:
+    """Carry each track's beliefs one frame on."""
     for track in state.tracks:
         if track["status"] != FREE:
             track["doubt"] = _doubt(background, round(track["position"]), state.width_px)
             track["presence"] += SWITCH_CHANCE * (1 - 2 * track["presence"])
-            # Lines wander about a place, so doubt about where one is stops growing.
+            # Lines wander about a place, so the variance of where one is stops growing.
             grown = track["position_variance"] + track["step_variance"]
             track["position_variance"] = min(grown, 5 * track["step_variance"])
 
 
-@kernel
+@inlined
 def start_candidates(background: Background, state: Tracks) -> None:
     """At each tall maximum that no track took, if it is still tall beside the fitted lines."""
     tracks, score, width_px = state.tracks, state.score, state.width_px
-    slot = 0
+    slot, frame = 0, state.counters[0]["frame"]
     for pixel in range(1, len(score) - 1):
         if not is_maximum(score, pixel, SEED_SCORE) or state.owner[pixel] >= 0:
             continue
@@ -73,8 +79,7 @@ def start_candidates(background: Background, state: Tracks) -> None:
             return
         track = tracks[slot]
         track["peak"], track["doubt"] = pixel, _doubt(background, pixel, width_px)
-        track["width"], track["width_variance"] = width_px, (0.3 * width_px) ** 2
-        track["lorentzian"], track["lorentzian_variance"] = 0.7, 0.1
+        start_belief(track, width_px)
         start_fit(state, track)
         refine_fit(background, state, track, 3)
         if track["fit_height"] ** 2 < SEED_SCORE**2 * track["fit_height_variance"]:
@@ -82,57 +87,63 @@ def start_candidates(background: Background, state: Tracks) -> None:
             track["peak"] = -1
             continue
         state.owner[pixel] = slot
-        track["status"], track["presence"] = CANDIDATE, 0.05
-        track["first_frame"] = track["last_frame"] = state.counters[0]["frame"]
-        track["next_report"] = track["first_frame"]
-        track["position"], track["position_variance"] = track["fit_position"], (0.7 * width_px) ** 2
-        track["step_variance"] = (STEP_WIDTHS * width_px) ** 2
-        track["height"] = track["fit_height"]
-        track["strength"] = min(score[pixel], 6)
-        track["evidence"] = track["capped_evidence"] = track["n_watched"] = 0
-        track["motion"] = track["stillness"] = 0
+        track["status"], track["presence"] = CANDIDATE, BARELY_ALIGHT
+        track["first_frame"] = track["last_frame"] = track["next_report"] = frame
+        track["position"], track["height"] = track["fit_position"], track["fit_height"]
+        track["strength"] = min(score[pixel], GREATEST_STRENGTH)
+        track["evidence"] = track["capped_evidence"] = 0
 
 
-@kernel
+@inlined
 def update(background: Background, state: Tracks, slot: int) -> None:
     """Weigh this frame's fit, learn from it, and keep it as a sighting."""
     track, frame = state.tracks[slot], state.counters[0]["frame"]
-    sighting = state.sightings[slot, frame % LATE_FRAMES]
-    odds, z = UNSEEN_LOG_ODDS, 0.0
-    if track["peak"] >= 0:
-        position, position_variance = track["fit_position"], track["fit_position_variance"]
-        height, variance = track["fit_height"], track["fit_height_variance"]
-        # A broad hump is significant while still very low, and then it is often only drift.
-        variance = max(variance, 1 / state.precision[track["peak"]])
-        track["fit_height_variance"] = variance
-        z = height * np.sqrt(state.precision[track["peak"]])
-        odds = max(
-            odds, log_odds(track, position, position_variance, height, variance, state.width_px)
-        )
-        sighting["fit_position"], sighting["fit_position_variance"] = position, position_variance
-        sighting["height"], sighting["width"] = height, track["fit_width"]
-        sighting["snr"] = height / np.sqrt(background.variance[track["peak"]])
-    track["strength"] += 0.1 * max(track["presence"], 0.3) * (min(z, 6) - track["strength"])
-    alight = track["presence"] * np.exp(min(odds, 30))
+    odds, z = _weigh_fit(state, track) if track["peak"] >= 0 else (UNSEEN_LOG_ODDS, 0.0)
+    rate = STRENGTH_RATE * max(track["presence"], MAYBE_ALIGHT)
+    track["strength"] += rate * (min(z, GREATEST_STRENGTH) - track["strength"])
+    alight = track["presence"] * np.exp(min(odds, LARGEST_LOG_ODDS))
     track["presence"] = alight / (alight + 1 - track["presence"])
     track["evidence"] += odds
     track["capped_evidence"] += min(odds, FRAME_EVIDENCE)
+
     is_new = track["first_frame"] == frame
-    if is_new or (odds > FAINTEST_LOG_ODDS and track["presence"] > 0.3):
-        learn_line(track, 1.0 if is_new else 1 / (1 + np.exp(-min(odds, 30) - 1)), state.width_px)
-        if track["presence"] > 0.9 and track["strength"] > STRENGTH_TO_GO_ON:
+    if is_new or (odds > FAINTEST_LOG_ODDS and track["presence"] > MAYBE_ALIGHT):
+        trust = 1.0 if is_new else 1 / (1 + np.exp(-min(odds, LARGEST_LOG_ODDS) - 1))
+        learn_line(track, trust, state.width_px)
+        if track["presence"] > SURELY_ALIGHT and track["strength"] > STRENGTH_TO_GO_ON:
             track["last_frame"] = frame
             watch(track, float(usable_gain(background)), background.suspect[track["peak"]])
-        track["height"] = max(
-            track["height"], FAINTEST_SIGMAS * np.sqrt(track["fit_height_variance"])
-        )
+        faintest = FAINTEST_SIGMAS * np.sqrt(track["fit_height_variance"])
+        track["height"] = max(track["height"], faintest)
+    _keep_sighting(background, track, odds, state.sightings[slot, frame % LATE_FRAMES])
+
+
+@inlined
+def _weigh_fit(state: Tracks, track: Any) -> tuple[float, float]:
+    """The log odds that it is of the track's line, and its height in noise units."""
+    position, position_variance = track["fit_position"], track["fit_position_variance"]
+    height, precision = track["fit_height"], state.precision[track["peak"]]
+    # A broad hump is significant while still very low, and then it is often only drift.
+    variance = track["fit_height_variance"] = max(track["fit_height_variance"], 1 / precision)
+    odds = log_odds(track, position, position_variance, height, variance, state.width_px)
+    return max(UNSEEN_LOG_ODDS, odds), height * np.sqrt(precision)
+
+
+@inlined
+def _keep_sighting(background: Background, track: Any, odds: float, sighting: Any) -> None:
     sighting["log_odds"], sighting["presence"] = odds, track["presence"]
     sighting["position"] = track["position"]
     sighting["position_variance"] = track["position_variance"]
+    if track["peak"] >= 0:
+        sighting["fit_position"] = track["fit_position"]
+        sighting["fit_position_variance"] = track["fit_position_variance"]
+        sighting["height"], sighting["width"] = track["fit_height"], track["fit_width"]
+        sighting["snr"] = track["fit_height"] / np.sqrt(background.variance[track["peak"]])
 
 
-@kernel
+@inlined
 def judge_candidate(background: Background, state: Tracks, track: Any, in_company: bool) -> None:
+    """Confirm it, drop it, or leave it to gather more evidence."""
     frame = state.counters[0]["frame"]
     age = frame - track["first_frame"] + 1
     # The template's error is the same in every frame, so it does not average out.
@@ -142,7 +153,7 @@ def judge_candidate(background: Background, state: Tracks, track: Any, in_compan
     if (
         track["capped_evidence"] >= needed
         and track["evidence"] >= needed * repeats
-        and track["presence"] > 0.9
+        and track["presence"] > SURELY_ALIGHT
         and (track["motion"] >= MOTION_TO_CONFIRM or not is_suspect)
         and track["strength"] > STRENGTH_TO_CONFIRM
         and 1.1 * NARROWEST < track["width"] / state.width_px < 0.9 * BROADEST
@@ -152,37 +163,39 @@ def judge_candidate(background: Background, state: Tracks, track: Any, in_compan
         track["status"] = FREE
 
 
-@kernel
+@inlined
 def _confirm(state: Tracks, track: Any) -> None:
-    """A line that appears just as one nearby goes out is that line, after a jump."""
-    counters, nearest, distance = state.counters[0], -1, JUMP_WIDTHS * state.width_px
+    counters, slot = state.counters[0], _predecessor(state, track)
+    track["status"] = CONFIRMED
+    if slot < 0:
+        track["id"] = counters["n_ids"]
+        counters["n_ids"] += 1
+    else:
+        track["id"] = state.tracks[slot]["id"]
+        state.tracks[slot]["last_frame"] = -DARK_FRAMES  # it ends, once its rows are out
+
+
+@inlined
+def _predecessor(state: Tracks, track: Any) -> int:
+    """The slot of the nearest track whose line this is, after a jump or a dark spell; or -1."""
+    nearest, distance = -1, JUMP_WIDTHS * state.width_px
     for slot in range(len(state.tracks)):
         other = state.tracks[slot]
         gap = track["first_frame"] - other["last_frame"]
         apart = abs(other["position"] - track["position"])
-        could_be = -JUMP_FRAMES <= gap <= JUMP_FRAMES or (gap > 0 and apart < 2 * state.width_px)
-        if (
-            other["status"] == CONFIRMED
-            and other["presence"] < 0.5
-            and could_be
-            and apart < distance
-        ):
+        is_dark = other["status"] == CONFIRMED and other["presence"] < 0.5
+        has_jumped, has_returned = abs(gap) <= JUMP_FRAMES, gap > 0 and apart < 2 * state.width_px
+        if is_dark and (has_jumped or has_returned) and apart < distance:
             nearest, distance = slot, apart
-    track["status"] = CONFIRMED
-    if nearest < 0:
-        track["id"] = counters["n_ids"]
-        counters["n_ids"] += 1
-    else:
-        track["id"] = state.tracks[nearest]["id"]
-        state.tracks[nearest]["last_frame"] = -DARK_FRAMES  # it ends, once its rows are out
+    return nearest
 
 
-@kernel
+@inlined
 def is_over(background: Background, state: Tracks, track: Any) -> bool:
     """Whether a confirmed line has gone, or has kept so still that it joins the template."""
     if track["stillness"] > STILLNESS_TO_RETIRE and track["peak"] >= 0:
         gain = float(usable_gain(background))
         draw_line(background.template, track, 1 / gain)
-        draw_line(background.doubt, track, track["fit_height"] / gain**2)
+        draw_line(background.template_variance, track, track["fit_height"] / gain**2)
         return True
     return bool(state.counters[0]["frame"] - track["last_frame"] > DARK_FRAMES)

@@ -10,6 +10,8 @@ from inference.tracking.results import LATE_FRAMES
 
 MOST_TRACKS = 96  # at one time, candidates included
 FREE, CANDIDATE, CONFIRMED = 0, 1, 2
+# Levels of a track's presence.
+SURELY_ALIGHT, MAYBE_ALIGHT, BARELY_ALIGHT = 0.9, 0.3, 0.05
 
 TRACK = np.dtype(
     [
@@ -92,7 +94,7 @@ class Tracks(NamedTuple):
     sightings: Array  # SIGHTING (MOST_TRACKS, LATE_FRAMES), at frame % LATE_FRAMES
     width_px: float  # of a typical line
     taps: Array  # (2, taps): the matched filter, and its square
-    sound: Array  # 0 at this frame's hot and saturated pixels, and 1 elsewhere
+    valid: Array  # 0 at this frame's hot and saturated pixels, and 1 elsewhere
     weight: Array  # 1 / variance, or 0 at a pixel that is ignored
     score: Array  # the filtered residual in noise units
     precision: Array  # 1 / variance of the height of a typical line
@@ -103,14 +105,14 @@ class Tracks(NamedTuple):
 
 def new_tracks(n_points: int, width_px: float) -> Tracks:
     taps = line_taps(width_px)
-    sound, weight, score, precision, fitted, lines = np.zeros((6, n_points), np.float32)
+    valid, weight, score, precision, fitted, lines = np.zeros((6, n_points), np.float32)
     return Tracks(
         counters=np.zeros(1, COUNTERS),
         tracks=np.zeros(MOST_TRACKS, TRACK),
         sightings=np.zeros((MOST_TRACKS, LATE_FRAMES), SIGHTING),
         width_px=float(width_px),
         taps=np.stack([taps, taps**2]),
-        sound=sound,
+        valid=valid,
         weight=weight,
         score=score,
         precision=precision,

@@ -11,6 +11,7 @@ from inference.background.noise import Scaling
 from inference.background.opening import CHECKPOINTS
 from inference.background.scale import line_width_px
 from inference.block import UNUSABLE, Block
+from inference.compiling import announcing_compilation
 from inference.tracking.follower import Follower, Scaled
 from inference.tracking.ledger import Ledger
 from inference.tracking.results import LATE_FRAMES, OPENING_FRAMES, PEAK, Tracking
@@ -43,8 +44,8 @@ class Tracker:
         self._scaling: Scaling | None = None  # set by the first usable frame
         self._first_frame = self._n_frames = 0  # the run's number for that frame; and frames since
         # The opening's frames until it is over, and room for their residuals.
-        frames, sound, self._scratch = np.empty((3, OPENING_FRAMES, len(axis)), np.float32)
-        self._opening: Scaled | None = Scaled(frames, sound, np.empty(OPENING_FRAMES, bool))
+        frames, valid, self._scratch = np.empty((3, OPENING_FRAMES, len(axis)), np.float32)
+        self._opening: Scaled | None = Scaled(frames, valid, np.empty(OPENING_FRAMES, bool))
         self._times_s = np.zeros(KEPT_TIMES)
         self._pixels = np.arange(len(axis), dtype=np.float64)
         self._peaks: list[bytes] = []
@@ -152,5 +153,6 @@ def warm_up(settings: TrackingSettings) -> None:
     """Load the model and compile the kernels, so that the first frame does not wait."""
     spectra = np.random.default_rng(0).random((2, 64), np.float32)
     tracker = Tracker(Axis(np.arange(64.0), "pixel"), settings)
-    tracker.process(Block(0, spectra, np.zeros(2), np.zeros(2, np.uint8)))
-    tracker.finish()
+    with announcing_compilation():
+        tracker.process(Block(0, spectra, np.zeros(2), np.zeros(2, np.uint8)))
+        tracker.finish()

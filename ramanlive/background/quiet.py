@@ -16,7 +16,7 @@ from inference.background.opening import CHECKPOINTS
 from inference.background.scale import plain_axis
 from inference.screening import screen
 from inference.tracking.settings import TrackingSettings
-from inference.tracking.tracker import FEWEST_POINTS, Tracker
+from inference.tracking.tracker import FEWEST_POINTS, Tracker, warm_up
 
 MOST_SCANS = 200  # spread evenly over an archive; more would only cost time and memory
 MOST_FRAMES = 2000  # that are read of each scan
@@ -54,6 +54,7 @@ def find_quiet_scans(
             "--calibration, or leave some out."
         )
     scans = scans[:: -(-len(scans) // MOST_SCANS)]
+    warm_up(TrackingSettings())
     found = []
     for _, stored in scans:
         counts = _longest_quiet_run(stored)

@@ -1,33 +1,9 @@
-"""How the per-frame loops are compiled, and the filters that they share."""
+"""Quick filters along the axis."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
 
 from acquisition.arrays import Array
-
-# Reordering sums lets them use vector instructions. The order is fixed at compile time, so results
-# still do not depend on block size. No kernel makes an array, so none need count references to one,
-# which would take as long as the arithmetic.
-# Without inlining, the process that compiles would call each kernel as it was first optimised, and
-# later processes the cached copy inside its caller, which rounds differently.
-# numba notices an edit only in the file of the function that it cached: after changing a kernel,
-# delete the __pycache__ folders of its callers.
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "forceinline": True,
-    "fastmath": True,
-    "error_model": "numpy",
-    "_nrt": False,
-}
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(function, cache=True, **_OPTIONS))
+from inference.compiling import kernel
 
 
 @kernel
