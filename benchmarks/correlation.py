@@ -47,8 +47,8 @@ def independent_scans(folder):
             yield track_scan(axis, file["spectra"]), axis, truth
 
 
-def label(tracked, axis, **settings):
-    step = correlator.Correlator(axis, CorrelationSettings(**settings))
+def label(tracked, **settings):
+    step = correlator.Correlator(CorrelationSettings(**settings))
     return list({pair.key: pair for each in tracked for pair in step.process(*each)}.values())
 
 
@@ -80,15 +80,15 @@ def long_true_pairs(truth):
 
 def report_accuracy(title, scans):
     entries, n_true, n_found_right = {name: [] for name in (*METHODS, "ungated")}, 0, Counter()
-    for tracked, axis, truth in scans:
+    for tracked, _, truth in scans:
         wanted = long_true_pairs(truth)
         n_true += len(wanted)
         for method in METHODS:
-            rows = list(judge(label(tracked, axis, method=method), tracked, truth))
+            rows = list(judge(label(tracked, method=method), tracked, truth))
             entries[method] += rows
             longest = {row["lines"]: row for row in sorted(rows, key=lambda row: row["n_shared"])}
             n_found_right[method] += sum(longest[key]["right"] for key in wanted if key in longest)
-        entries["ungated"] += judge(label(tracked, axis, short_pair_confidence=0), tracked, truth)
+        entries["ungated"] += judge(label(tracked, short_pair_confidence=0), tracked, truth)
     print(f"\n{title}: three-way labels that are right, lines of SNR 2 or more (target: 95%)")
     print(f"{'':10} {'all entries':>16} {'100+ frames':>16}   {n_true} true pairs of 100+ frames")
     for method in METHODS:
@@ -124,7 +124,7 @@ def report_changes(n_scans, seed):
         scan = scene.scan(650)
         tracked = track_scan(scan.axis, scan.counts)
         peaks = np.concatenate([found.peaks for _, found in tracked])
-        pairs = label(tracked, scan.axis)
+        pairs = label(tracked)
         whole, swapped = {}, set()
         for track in np.unique(peaks["track"]).tolist():
             rows = peaks[peaks["track"] == track]
@@ -152,7 +152,7 @@ def report_changes(n_scans, seed):
 def cost_us(axis, scans):
     """The time of each call to both steps."""
     steps = (
-        partial(correlator.Correlator, axis, CorrelationSettings()),
+        partial(correlator.Correlator, CorrelationSettings()),
         partial(labeller.EventLabeller, axis, ConfigurationSettings()),
     )
     times_us = []

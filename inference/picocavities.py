@@ -34,7 +34,7 @@ class Picocavities:
 
     def start(self, axis: Axis) -> None:
         self._tracker = tracker.Tracker(axis, self._settings.tracking)
-        self._correlator = correlator.Correlator(axis, self._settings.correlation)
+        self._correlator = correlator.Correlator(self._settings.correlation)
         self._labeller = labeller.EventLabeller(axis, self._settings.configurations)
 
     def process(self, block: Block) -> Results:

@@ -8,11 +8,12 @@ from numba import njit
 from acquisition.arrays import Array
 from acquisition.axis import Axis
 from acquisition.errors import UserError
+from inference.background.scale import plain_axis
 from inference.block import Block
 from inference.configurations.prototypes import NONE, load_prototypes
 from inference.configurations.results import EventSpectrum
 from inference.configurations.settings import ConfigurationSettings
-from inference.configurations.signature import Resampler, comparable, signature
+from inference.configurations.signature import Resampler, signature
 from inference.correlation.windows import EventWindows, usable_frames
 from inference.tracking.results import LATE_FRAMES, OPENING_FRAMES, Tracking
 
@@ -56,7 +57,7 @@ class EventLabeller:
 class _Matcher:
     def __init__(self, path: Path, axis: Axis) -> None:
         self._prototypes = load_prototypes(path)
-        unit = comparable(axis).unit
+        unit = plain_axis(axis).unit
         if unit != self._prototypes.axis.unit:
             raise UserError(
                 f"The prototypes in {path} are for an axis in {self._prototypes.axis.unit}, but "

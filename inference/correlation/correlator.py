@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.arrays import Array
-from acquisition.axis import Axis
 from inference.block import Block
 from inference.correlation.history import EventHistory
 from inference.correlation.network import FILES, SHIPPED, Network
@@ -21,9 +20,9 @@ _open_network = cache(Network)
 
 
 class Correlator:
-    """One for each scan. Tracks are scaled by their own motion, so any `axis` will do."""
+    """One for each scan. Tracks are scaled by their own motion, so any axis will do."""
 
-    def __init__(self, axis: Axis, settings: CorrelationSettings) -> None:
+    def __init__(self, settings: CorrelationSettings) -> None:
         self._settings = settings
         self._windows = EventWindows(WINDOW_FRAMES)
         self._histories: dict[int, EventHistory] = {}

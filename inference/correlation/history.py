@@ -3,16 +3,19 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
 from acquisition.arrays import Array
+from inference.compiling import pair_kernel
 from inference.correlation.results import LABELS, Pair
 from inference.correlation.sums import STEPS, N, X
 from inference.correlation.traces import N_PARTS, PART_FRAMES, POSITION, WINDOW_FRAMES, to_traces
 from inference.correlation.windows import Window
 
 MIN_SHARED_FRAMES = 10
-FORGET_FRAMES = 2 * WINDOW_FRAMES  # a track unseen for so long has ended
+# A track that has ended is kept for a while, as a witness to the others. But cost grows as the
+# square of the tracks, so in a crowd it goes once the tracker has stopped waiting for it.
+KEPT_FRAMES, KEPT_FRAMES_IN_CROWD = 2 * WINDOW_FRAMES, 30
+CROWD_TRACKS = 64
 RECENT_PARTS = 3 * N_PARTS  # how far back a change can be placed
 CHANGE_FRAMES = 40  # shared frames needed on each side of a change
 CHANGE_Z = 3.5
@@ -38,11 +41,13 @@ class EventHistory:
 
     def add(self, window: Window) -> list[Pair]:
         """Take in the event's next window, and report the pairs that it adds to."""
-        alive = self._entries["last"].diagonal() >= window.first_frame - FORGET_FRAMES
-        tracks = np.union1d(self._tracks[alive], window.peaks["track"])
+        kept_frames = KEPT_FRAMES_IN_CROWD if len(self._tracks) > CROWD_TRACKS else KEPT_FRAMES
+        is_kept = self._entries["last"].diagonal() >= window.first_frame - kept_frames
+        tracks = np.union1d(self._tracks[is_kept], window.peaks["track"])
         traces = to_traces(window.peaks, tracks, window.first_frame, WINDOW_FRAMES)
         self._accumulate(tracks, self._summer(traces), window.first_frame)
         _extend_entries(self._entries, traces[:, POSITION].copy(), window.first_frame)
+        # The pairs that this window added to, and that share enough frames to be judged.
         grown = np.triu(self._entries["last"] >= window.first_frame, 1)
         grown &= self._totals[..., N] >= MIN_SHARED_FRAMES
         if not grown.any():
@@ -119,7 +124,7 @@ def _is_settled(sums: Array, probabilities: Array) -> Array:
     return np.asarray(has_sign | (is_long & (probabilities[..., 2] >= CHANGE_CONFIDENCE)))
 
 
-@njit(cache=True)
+@pair_kernel
 def _extend_entries(entries: Array, positions: Array, first_frame: int) -> None:
     for a in range(len(positions)):
         for b in range(a, len(positions)):
@@ -130,7 +135,7 @@ def _extend_entries(entries: Array, positions: Array, first_frame: int) -> None:
                         entries[a, b]["first"] = first_frame + frame
 
 
-@njit(cache=True)
+@pair_kernel
 def _likely_splits(totals: Array, recent: Array) -> Array:
     """For each pair, the recent part at which its steps' agreement changed significantly, or -1.
 

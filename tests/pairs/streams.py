@@ -67,6 +67,6 @@ def stream(peaks, n_frames, block_frames, residual=None, unusable=()):
 
 def label(peaks, block_frames=250, **settings):
     """The pairs that stand at the end of the scan, by key."""
-    correlator = Correlator(AXIS, CorrelationSettings(**settings))
+    correlator = Correlator(CorrelationSettings(**settings))
     blocks = stream(peaks, peaks["frame"].max() + 50, block_frames)
     return {pair.key: pair for each in blocks for pair in correlator.process(*each)}

@@ -11,7 +11,7 @@ from inference.correlation.correlator import Correlator, model_files
 from inference.correlation.settings import CorrelationSettings
 from inference.correlation.sums import pearson, plain_sums
 from inference.correlation.traces import describe, to_traces
-from tests.pairs.streams import AXIS, label, moving_lines, stream, to_peaks
+from tests.pairs.streams import label, moving_lines, stream, to_peaks
 
 
 def labels_of(pairs):
@@ -45,7 +45,7 @@ def test_each_method_gives_all_three_labels(method):
 
 
 def test_a_label_comes_while_the_event_goes_on():
-    correlator = Correlator(AXIS, CorrelationSettings())
+    correlator = Correlator(CorrelationSettings())
     blocks = stream(to_peaks(moving_lines(0, [1, -1], 400), 200), 600, 1)
     frame = next(block.first_frame for block, found in blocks if correlator.process(block, found))
     assert 300 <= frame <= 330
@@ -136,7 +136,7 @@ def test_mirroring_one_track_swaps_the_sign_and_keeps_the_confidence():
 def test_memory_is_bounded_in_an_event_whose_tracks_come_and_go():
     lives = [to_peaks(moving_lines(n, [1, -1], 150), 100 * n, 0, 2 * n) for n in range(50)]
     blocks = list(stream(np.concatenate(lives), 5000, 100))
-    correlator, held = Correlator(AXIS, CorrelationSettings()), []
+    correlator, held = Correlator(CorrelationSettings()), []
     for block, tracking in blocks[:5]:
         correlator.process(block, tracking)
     tracemalloc.start()
@@ -146,6 +146,20 @@ def test_memory_is_bounded_in_an_event_whose_tracks_come_and_go():
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert held[1] < 1.5 * held[0]
+
+
+def test_a_crowd_of_ended_tracks_is_forgotten_and_a_lasting_pair_is_not():
+    """A brief track starts in every other frame. Keeping each for 200 frames takes 200 MB."""
+    lasting = moving_lines(0, [1, -1], 400)
+    lasting[180:204] = np.nan
+    brief = [to_peaks(np.full((3, 1), 900.0), 2 * n, 0, 2 + n) for n in range(200)]
+    tracemalloc.start()
+    pairs = label(np.concatenate([to_peaks(lasting), *brief]))
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert labels_of(pairs) == {(0, 1): "anticorrelated"}
+    assert pairs[0, 1, 0].last_frame == 399
+    assert peak_bytes < 120e6
 
 
 def test_pearson_from_sums_is_numpys_over_the_shared_frames():
