@@ -38,5 +38,7 @@ def parse_document(path: Path, text: str, kind: type[Document], command: str) ->
                 f"{newest}. Upgrade ramanlive."
             )
         return msgspec.convert(fields, kind)
-    except (json.JSONDecodeError, msgspec.ValidationError, RecursionError):
-        raise wrong_kind from None
+    except (json.JSONDecodeError, msgspec.ValidationError, RecursionError) as error:
+        if name not in text:
+            raise wrong_kind from None
+        raise UserError(f"{path} is damaged: {error}. Make it again with `{command}`.") from None

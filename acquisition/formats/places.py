@@ -13,6 +13,11 @@ _POSITION_WORDS = {"x", "y", "z", "depth", "position", "distance", "points", "ro
 _OTHER_COORDINATES = ("focus_z", "series_", "temperature")
 
 
+def names_position(label: str) -> bool:
+    name = snake_name(label)
+    return name.partition("_")[0] in _POSITION_WORDS and name not in ("y_true", "x_unit")
+
+
 def place_frames(
     scan: Scan, columns: Mapping[str, Array]
 ) -> tuple[Scan, Array | None, Array | None]:
@@ -27,7 +32,7 @@ def place_frames(
             continue
         if seconds:
             time_s = values.astype(float) * seconds
-        elif name.partition("_")[0] in _POSITION_WORDS and name not in ("y_true", "x_unit"):
+        elif names_position(label):
             coordinates[name] = values
             is_map |= bool((values != values[0]).any())
         elif name.startswith(_OTHER_COORDINATES):

@@ -162,7 +162,12 @@ def test_first_format_still_opens():
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"version": 2}, "Upgrade"), ({"format": "other"}, "is not a"), ({"x": [1]}, "damaged")],
+    [
+        ({"version": 2}, "Upgrade"),
+        ({"format": "other"}, "is not a"),
+        ({"x": [1]}, "damaged"),
+        ({"laser_nm": "633"}, "damaged.*laser_nm"),
+    ],
 )
 def test_newer_or_broken_calibration_is_refused(tmp_path, change, message):
     path = tmp_path / "cal.json"

@@ -121,6 +121,33 @@ def test_times_are_read_from_a_row_or_a_column(read):
     assert np.isnan(whole(read(table(COLUMNS))).time_s).all()
 
 
+@pytest.mark.parametrize("shape", ["rows", "points"])
+def test_times_typed_with_a_unit_are_read_and_other_text_is_mentioned(read, shape):
+    times = ["0 s", "1500ms", "3", "0.075 min", "noon"]
+    rows = [["time", *X], *([time, *row] for time, row in zip(times, COUNTS, strict=True))]
+    if shape == "points":
+        points = ([row[0], *point] for row in rows[1:] for point in zip(X, row[1:], strict=True))
+        rows = [["time", "shift", "counts"], *points]
+    file = read(table(rows))
+    assert whole(file).time_s == pytest.approx([0, 1.5, 3, 4.5, np.nan], nan_ok=True)
+    assert "'noon'" in file.notices[0]
+
+
+def test_column_without_an_x_value_is_mentioned(read):
+    assert "left out" in read(table([["time", "", *X[1:]], *TIMED_ROWS])).notices[0]
+    assert "positions" in read(table([["", "", *X[1:]], *TIMED_ROWS])).notices[0]
+
+
+def test_text_among_the_positions_is_mentioned(read):
+    rows = [["x_um", *X], ["about 0", *COUNTS[0]], *TIMED_ROWS[1:]]
+    assert "'about 0'" in read(table(rows)).notices[0]
+
+
+def test_times_are_not_taken_for_missing_intensities(read):
+    with pytest.raises(UserError, match="no intensities"):
+        read(table(row[:2] for row in shaped("points", X, COUNTS)))
+
+
 def test_table_that_reads_either_way_names_the_option(read):
     text = table([["", *(500 + TIME_S)], *COLUMNS])
     with pytest.raises(UserError, match="--spectra-in"):

@@ -76,6 +76,11 @@ def point_to_a_row(body: Body, names: list[str]) -> Spectra | None:
         names[at_x],
         {names[key]: firsts[:, key] for key in keys if names[key]},
         [firsts[:, key] for key in keys if not names[key]],
+        {
+            column_key(names[key]): [body.word(row, key) for row in range(0, counts.size, n_points)]
+            for key in keys
+            if body.words
+        },
         n_missing=int(len(values) > counts.size),
     )
 
@@ -143,6 +148,7 @@ def spectrum_to_a_column(body: Body, names: list[str]) -> list[Spectra]:
         if index not in starts
         and not (title and x_rank(names[index]) and is_ordered(values[:, index]))
         and not (index < at_x and is_counter(values[:, index]))
+        and not (index < at_x and seconds_per_unit(names[index]))
     ]
     for key in _RESULT_COLUMNS if title else ():
         if results := [index for index in spectral if column_key(names[index]).startswith(key)]:

@@ -10,12 +10,12 @@ from acquisition.arrays import Array
 from acquisition.axis import XUnit
 from acquisition.errors import UserError
 from acquisition.formats.blocks import incomplete, loaded_scan
-from acquisition.formats.grid import cell_text, split_text
+from acquisition.formats.grid import Grid, cell_text, column_key, split_text
 from acquisition.formats.header import described_scan
 from acquisition.formats.limits import check_shape
 from acquisition.formats.options import ReadOptions
-from acquisition.formats.places import place_frames
-from acquisition.formats.tables.body import find_body
+from acquisition.formats.places import names_position, place_frames
+from acquisition.formats.tables.body import MISSING, find_body
 from acquisition.formats.tables.layout import find_spectra
 from acquisition.formats.tables.shapes import Spectra
 from acquisition.formats.text import read_text
@@ -25,6 +25,7 @@ from acquisition.formats.units import (
     is_counter,
     laser_or_none,
     named_unit,
+    seconds_per_unit,
     snake_name,
 )
 from acquisition.items import Metadata, Scan, ScanKind
@@ -32,6 +33,7 @@ from acquisition.stored import SpectraFile, StoredScan
 
 _SETTING = re.compile(r'[#"\s]*([^\d\s][^:=;,\t]{0,80}?)"?\s*[:=;,\t][\s;,"]*(.*?)[\s;,"]*')
 _UNIT_KEYS = ("axisunit_1", "xaxisunit", "xaxis_mode", "x_unit", "x_units", "xunits")
+_TYPED_TIME = re.compile(r"([\d.,]+)\s?([uµμm]?s|secs?|seconds|mins?|minutes|h|hours)")
 _MAX_SETTINGS = 300
 _KINDS: tuple[ScanKind, ...] = ("series", "map", "single", "dark", "background", "focus")
 
@@ -55,14 +57,14 @@ def read(path: Path, options: ReadOptions) -> SpectraFile:
     for spectra in found:
         check_shape(path, *spectra.counts.shape)
         scan = described_scan(path.stem, spectra.x, _unit(spectra, settings, options), settings)
-        columns = _name_columns(spectra, settings, notices)
+        columns = _name_columns(spectra, body.grid, settings, notices)
         n_missing += spectra.n_missing
         if is_solis:
             n_missing += _add_solis_columns(columns, len(spectra.counts), settings)
         if n_blank := np.count_nonzero(np.isnan(spectra.counts)):
             notices.append(f"{n_blank} of the intensities are missing, and read as NaN.")
         if spectra.n_without_x:
-            notices.append(f"{spectra.n_without_x} rows have no x value, and are left out.")
+            notices.append(f"Rows that have no x value are left out: {spectra.n_without_x}.")
         scans += _scans(scan, spectra, columns)
     format_name = "LabSpec text" if is_labspec else "Solis .asc" if is_solis else "text table"
     return SpectraFile(path, format_name, scans, n_missing, notices)
@@ -96,15 +98,18 @@ def _unit(spectra: Spectra, settings: Metadata, options: ReadOptions) -> XUnit:
     return titled or evident
 
 
-def _name_columns(spectra: Spectra, settings: Metadata, notices: list[str]) -> dict[str, Array]:
+def _name_columns(
+    spectra: Spectra, grid: Grid, settings: Metadata, notices: list[str]
+) -> dict[str, Array]:
     """The values beside each spectrum, under the names that the vendor's layout implies."""
     columns = {
-        f"{name}_um" if name in ("X", "Y", "Z") else name: values
-        for name, values in spectra.columns.items()
+        f"{name}_um" if name in ("X", "Y", "Z") else name: _with_typed(spectra, name, grid, notices)
+        for name in spectra.columns
+        if name != "y" or "x" in spectra.columns  # alone, it is a model's target
     }
-    if "y" in columns and "x" not in columns:  # a model's target, not a position
-        del columns["y"]
     unnamed = [values for values in spectra.unnamed if np.isfinite(values).all()]
+    if columns and not all(map(is_counter, unnamed)):
+        notices.append("A column of numbers has no title and no x value, and is left out.")
     if not unnamed or columns:
         return columns
     kinds = [settings.get(f"AxisType[{2 + index}]") for index in range(len(unnamed))]
@@ -113,6 +118,7 @@ def _name_columns(spectra: Spectra, settings: Metadata, notices: list[str]) -> d
         names = [f"{kind} {unit}" for kind, unit in zip(kinds, units, strict=True)]
     elif len(unnamed) > 1:
         names = ["x_um", "y_um", "z_um"]
+        notices.append("The first columns have no titles, and are taken as a map's positions.")
     elif len(unnamed[0]) > 2 and is_counter(unnamed[0]):
         names = ["frame"]
     elif unnamed[0][0] >= 0 and (np.diff(unnamed[0]) >= 0).all():
@@ -121,6 +127,22 @@ def _name_columns(spectra: Spectra, settings: Metadata, notices: list[str]) -> d
     else:
         names = ["position"]
     return dict(zip(names, unnamed, strict=False))
+
+
+def _with_typed(spectra: Spectra, name: str, grid: Grid, notices: list[str]) -> Array:
+    """A column's numbers, and any times that were typed with their unit, such as `5 min`."""
+    values, column_s, unread = spectra.columns[name].copy(), seconds_per_unit(name), []
+    if not column_s and not names_position(name):
+        return values
+    for row, word in enumerate(spectra.words.get(column_key(name), [])):
+        typed = _TYPED_TIME.fullmatch(word)
+        if column_s and typed and (number := grid.number(typed[1])) is not None:
+            values[row] = number * (seconds_per_unit(f"time {typed[2]}") or 1) / column_s
+        elif not MISSING.fullmatch(word):
+            unread.append(word)
+    if unread:
+        notices.append(f"Text such as {unread[0][:40]!r} in the column {name} is left out.")
+    return values
 
 
 def _add_solis_columns(columns: dict[str, Array], n_spectra: int, settings: Metadata) -> int:
