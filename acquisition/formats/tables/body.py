@@ -51,11 +51,11 @@ class Body:
     def word(self, row: int, column: int) -> str:
         return self.words.get(row, {}).get(column, "")
 
-    def require_numbers(self, rows: range, columns: range | list[int]) -> None:
+    def require_numbers(self, rows: range, columns: range | set[int]) -> None:
         """Refuse text in these cells, unless it marks a missing value."""
         for row, words in self.words.items():
-            for column, word in words.items():
-                if row in rows and column in columns and not MISSING.fullmatch(word):
+            for column, word in words.items() if row in rows else ():
+                if column in columns and not MISSING.fullmatch(word):
                     raise self.error(row, f"{word[:40]!r} in column {column + 1} is not a number")
 
     def error(self, row: int, fault: str) -> UserError:

@@ -1,6 +1,7 @@
 """The three shapes of a table: a spectrum to a row, a spectrum to a column, a point to a row."""
 
 import re
+from bisect import bisect
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -64,7 +65,7 @@ def point_to_a_row(body: Body, names: list[str]) -> Spectra | None:
     changes = np.flatnonzero((np.abs(np.diff(values[:n_points, keys], axis=0)) > 0).any(axis=1))
     if len(changes):
         raise body.error(int(changes[0]) + 1, "the spectra do not all have the same x values")
-    body.require_numbers(range(len(values)), [at_x, at_counts])
+    body.require_numbers(range(len(values)), {at_x, at_counts})
     n_spectra = (len(values) - body.ends_early) // n_points
     if not n_spectra:
         raise body.error(-1, _CUT_SHORT)
@@ -131,7 +132,7 @@ def spectrum_to_a_column(body: Body, names: list[str]) -> list[Spectra]:
     at_x = x_column(body, names)
     filled = np.flatnonzero(np.isfinite(values[min(len(values) - 1, 1) :]).any(axis=0)).tolist()
     if at_x is None:
-        body.require_numbers(range(len(values)), filled)
+        body.require_numbers(range(len(values)), set(filled))
         return [Spectra(np.arange(len(values), dtype=float), values[:, filled].T, "pixel")]
 
     def is_same_x(index: int) -> bool:
@@ -144,9 +145,8 @@ def spectrum_to_a_column(body: Body, names: list[str]) -> list[Spectra]:
     starts = [at for at in filled if is_same_x(at) or names[at].partition(".")[0] == title]
     spectral = [
         index
-        for index in filled
-        if index not in starts
-        and not (title and x_rank(names[index]) and is_ordered(values[:, index]))
+        for index in sorted({*filled} - {*starts})
+        if not (title and x_rank(names[index]) and is_ordered(values[:, index]))
         and not (index < at_x and is_counter(values[:, index]))
         and not (index < at_x and seconds_per_unit(names[index]))
     ]
@@ -161,7 +161,7 @@ def spectrum_to_a_column(body: Body, names: list[str]) -> list[Spectra]:
             raise body.error(-1, _CUT_SHORT)
         return [_column_group(body, names[at_x], at_x, spectral)]
     bounds = pairwise([*starts, len(names)])
-    groups = {start: [at for at in spectral if start < at < stop] for start, stop in bounds}
+    groups = {at: spectral[bisect(spectral, at) : bisect(spectral, stop)] for at, stop in bounds}
     return [_column_group(body, names[at], at, group) for at, group in groups.items() if group]
 
 
@@ -183,7 +183,7 @@ def _column_group(body: Body, label: str, at_x: int, spectral: list[int]) -> Spe
         n_without_x += not is_heading and bool(np.isfinite(values[row, spectral]).any())
     if first == 0 and len(spectral) > 2 and _is_heading_with_zero(x, values[0, spectral]):
         first = 1
-    body.require_numbers(range(first, stop), spectral)
+    body.require_numbers(range(first, stop), set(spectral))
     n_points = period(x[first:stop])
     if (stop - first) % n_points:
         raise body.error(-1, "the last frame is cut short")
