@@ -26,6 +26,10 @@ class OutOfReach(Exception):
     """A position is outside the stage's limits. The stage has not moved."""
 
 
+class Interlocked(Exception):
+    """The beam has been cut, perhaps to keep someone safe. Only a person may bring it back."""
+
+
 @dataclass(frozen=True)
 class StageLimits:
     """The lowest and highest X, Y and Z in µm; None where there is no limit."""
@@ -54,7 +58,10 @@ class Stage(Device, Protocol):
 
 class Shutter(Device, Protocol):
     def set_open(self, is_open: bool) -> None:
-        """Returns only when the controller confirms that the blade is there."""
+        """Returns only when the controller confirms that the blade is there.
+
+        Opening raises `Interlocked` while the interlock is tripped.
+        """
 
 
 class Laser(Device, Protocol):

@@ -93,8 +93,7 @@ class Plan:
             return
         self._scanner.activity = ("moving", name)
         listed_um = self._listed_um[self._to_do[0]]
-        drift_um = self._drift_um()
-        rig.move_to(as_position(listed_um + drift_um))
+        rig.move_to(self._expected_um(listed_um))
         if steps_um := peak_up_steps_um(self._settings, self._stage.resolution_um):
             focus = OpenScan("focus", name, self._metadata)
             with self._scanner.opened(focus):
@@ -116,17 +115,20 @@ class Plan:
                 self._measured.add(name)
                 self._skips_in_a_row = 0
 
-    def _drift_um(self) -> Array:
-        if self._focus_um is None:
-            self._start_from_here()
-        if self._offsets_um:
-            return np.asarray(np.median(self._offsets_um, axis=0))
-        return np.array([0.0, 0.0, self._focus_um if self._particle.z_um is None else 0.0])
-
-    def _start_from_here(self) -> None:
-        """A recorded Z is not trusted: the user may have refocused, or the drive been reset."""
+    def _expected_um(self, listed_um: Array) -> Position:
         here_um = self._scanner.rig.position_um()
         assert here_um is not None
+        if self._focus_um is None:
+            self._start_from(here_um)
+        has_z = self._particle.z_um is not None
+        offsets_um = self._offsets_um or [(0.0, 0.0, 0.0 if has_z else self._focus_um)]
+        x_um, y_um, z_um = as_position(listed_um + np.median(np.array(offsets_um), axis=0))
+        # Otherwise the focus is the user's, who may have changed it, and it may have no limits.
+        moves_focus = has_z or "z" in self._settings.peak_up
+        return x_um, y_um, z_um if moves_focus else here_um[2]
+
+    def _start_from(self, here_um: Position) -> None:
+        """A recorded Z is not trusted: the user may have refocused, or the drive been reset."""
         self._focus_um = here_um[2]
         if self._particle.z_um is None:
             try:

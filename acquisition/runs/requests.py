@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from acquisition.commands import MeasureOnce, TakeReference
+from acquisition.devices import Interlocked
 from acquisition.errors import InstrumentError
 from acquisition.runs.controls import Interrupted
 from acquisition.runs.programme import Programme
@@ -36,7 +37,7 @@ class Requests:
                 self._take_dark()
             else:
                 self._take_background()
-        except (Interrupted, InstrumentError, ExposureRefused) as error:
+        except (Interrupted, Interlocked, InstrumentError, ExposureRefused) as error:
             self.decline(request, str(error))
             raise
 

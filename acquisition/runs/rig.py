@@ -1,6 +1,5 @@
 """A spectrometer and the devices around it, opened and shut down in a safe order."""
 
-import logging
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -8,11 +7,10 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from acquisition.devices import Connection, Position, PowerMeter, Shutter, Stage
 from acquisition.errors import InstrumentError, UserError
+from acquisition.log import log
 from acquisition.runs.controls import Clock
 from acquisition.runs.laser import GuardedLaser
 from acquisition.spectrometer import Spectrometer, SpectrometerStatus
-
-log = logging.getLogger(__name__)
 
 
 class Rig:
@@ -28,7 +26,7 @@ class Rig:
         meter: PowerMeter | None = None,
         max_power_mw: float | None = None,
         stall_s: float = 600.0,
-        clock: Clock = time.monotonic,
+        clock: Clock = time.perf_counter,  # on Windows, monotonic ticks only every 16 ms
     ) -> None:
         self.spectrometer = spectrometer
         self.stage = stage
@@ -47,7 +45,7 @@ class Rig:
         self.warn: Callable[[str], None] = log.warning
 
     def connect(self, with_meter: bool = False) -> None:
-        """Open what is not open. The shutter is closed first, and the laser comes on last."""
+        """Open what is not open. The shutter is closed first, and no laser is switched on."""
         if self.shutter is not None and self.shutter_open is not False:
             self._open(self.shutter)
             self.set_light(False)
@@ -68,6 +66,8 @@ class Rig:
         try:
             yield
         except InstrumentError:
+            if part is self.spectrometer:
+                self.make_safe()  # a camera can take minutes to shut down
             self._drop(part)
             raise
 
@@ -98,6 +98,7 @@ class Rig:
                 if part is not None:
                     steps.callback(self._drop, part)
             if self._connected or self._dose[1] is not None:
+                self.shutter_open = None  # someone may have opened it by hand
                 steps.callback(self.make_safe)
 
     def set_light(self, is_on: bool) -> None:
@@ -116,11 +117,12 @@ class Rig:
         with self.using(self.spectrometer):
             return self.spectrometer.status()
 
-    def laser_is_steady(self) -> bool:
+    def ensure_laser_on(self) -> bool:
+        """False while it warms up."""
         if self.laser is None:
             return True
         with self.using(self.laser):
-            return self.laser.is_steady()
+            return self.laser.ensure_on()
 
     def read_power(self) -> None:
         """With the shutter open, since the meter may be on either side of it."""

@@ -108,8 +108,8 @@ class Scanner:
         scan.stage_um = self.rig.position_um()
         try:
             self._wait_until_ready(scan)
+            self.rig.set_light(scan.kind != "dark")  # it may have been opened by hand
             if scan.kind != "dark":
-                self.rig.set_light(True)
                 self.rig.read_power()
             self.activity = ("focusing" if scan.kind == "focus" else "acquiring", scan.name)
             scan.started_s = self.rig.clock()
@@ -125,15 +125,16 @@ class Scanner:
     def _wait_until_ready(self, scan: OpenScan) -> None:
         """The camera's driver and the laser's guard each put a deadline on this."""
         while True:
+            self.controls.give_way(scan.is_brief)  # no light may follow a pause
             self.instrument = self.rig.spectrometer_status()
+            is_laser_ready = scan.kind == "dark" or self.rig.ensure_laser_on()
             if self.instrument.cooler == "cooling":
                 self.activity = ("starting", "The detector is cooling down.")
-            elif scan.kind != "dark" and not self.rig.laser_is_steady():
+            elif not is_laser_ready:
                 self.activity = ("starting", "The laser is warming up.")
             else:
                 return
             self.controls.collect(wait_s=0.25)
-            self.controls.give_way(scan.is_brief)
 
     def acquire(
         self,

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 
 from acquisition import commands
 from acquisition.commands import Command
+from acquisition.devices import Interlocked
 from acquisition.errors import InstrumentError, UserError
 from acquisition.items import Gap, Note, Scan
 from acquisition.runs.controls import CONTROLS, Controls, Interrupted
@@ -20,7 +21,7 @@ from acquisition.runs.settings import AcquisitionSettings
 from acquisition.source import Sink, SourceStatus
 
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.1, 30.0
-RESUME_PATIENCE_S = 20.0  # a killed run may leave its instrument busy for a moment
+RESUME_PATIENCE_S = 20.0  # a killed run may leave its instrument busy for an exposure and a moment
 HELD_AS_BEFORE = "The run was on hold when it was cut short, so it waits for Start."
 
 # Starts any twins, and gives an unopened rig.
@@ -101,7 +102,7 @@ class _Run:
         if isinstance(item, Scan):
             exposure_s = item.metadata.get("asked_exposure_s") or self.scanner.exposure_s
             self.scanner.exposure_s = self.scanner.accepted_exposure_s = float(exposure_s)
-        elif item.kind == "control":
+        else:
             match item.details:
                 case {"command": "exposure", "exposure_s": float(exposure_s)}:
                     self.scanner.exposure_s = exposure_s
@@ -117,13 +118,15 @@ class _Run:
             self._rig.make_safe()
             return
         self._connect_at_start()
-        if not self._controls.running and self._held[1]:
+        if not self._controls.running and self._held[1] == HELD_AS_BEFORE:
             self.scanner.warn(self._held[1])
         while not self._is_over():
             try:
                 self._step()
             except Interrupted:
                 pass
+            except Interlocked as error:
+                self._wait_for_a_person(error)
             except ExposureRefused as error:
                 if self.scanner.exposure_s == self.scanner.accepted_exposure_s:
                     raise
@@ -174,13 +177,23 @@ class _Run:
         self._held = (state, detail)
         self._controls.running = False
 
+    def _wait_for_a_person(self, error: Interlocked) -> None:
+        """The note keeps the run paused through a restart too."""
+        self._hold("paused", f"{error} Start the run again when it is safe.")
+        self._sink.emit(Note("warning", self._held[1], {"command": "pause"}))
+
     def _connect_at_start(self) -> None:
         try:
             self._rig.connect(with_meter=not self._resumed)
+            self._controls.collect()  # connecting can take minutes
+            if not (self._controls.finishing or self._held[1]):
+                self._rig.ensure_laser_on()
+        except Interlocked as error:
+            self._wait_for_a_person(error)
         except InstrumentError as error:
             if not self._resumed:
                 raise UserError(f"{error} `ramanlive doctor` checks each instrument.") from error
-            self._reconnect(error, RESUME_PATIENCE_S)
+            self._reconnect(error, RESUME_PATIENCE_S + self.scanner.exposure_s)
 
     def _reconnect(self, fault: InstrumentError, patience_s: float) -> None:
         """The pauses grow until frames flow again: a connection that opens may still be broken."""

@@ -114,6 +114,7 @@ SHAMROCK_CALLS = {
     "ShamrockGetWavelength": "iF",
     "ShamrockGetWavelengthLimits": "iiFF",
     "ShamrockSetAutoSlitWidth": "iif",
+    "ShamrockShutterIsPresent": "iI",
     "ShamrockSetShutter": "ii",
     "ShamrockSetPixelWidth": "if",
     "ShamrockSetNumberPixels": "ii",
@@ -124,10 +125,12 @@ if sys.platform == "win32":
     CAMERA_FILES = ("atmcd64d.dll", "atmcd64d_legacy.dll")
     SHAMROCK_FILES = ("atspectrograph.dll", "ShamrockCIF64.dll", "ShamrockCIF.dll")
     FIRMWARE_FOLDER = ""
-    _FOLDERS = [
-        Path(os.environ["PROGRAMFILES"], folder)
-        for folder in ("Andor SDK", "Andor SDK/ATSpectrograph/64", "Andor SOLIS")
-    ]
+    _INSTALLED = (
+        *("Andor SDK", "Andor SDK/ATSpectrograph/64", "Andor SDK/Shamrock64"),
+        *("Andor SOLIS", "Andor SOLIS/Shamrock"),
+    )
+    _FOLDERS = [Path(os.environ["PROGRAMFILES"], folder) for folder in _INSTALLED]
+    _FOLDERS += map(Path, filter(None, os.get_exec_path()))  # ctypes itself ignores PATH
 else:
     CAMERA_FILES = ("libandor.so.2",)
     SHAMROCK_FILES = ("libshamrockcif.so.2", "libatspectrograph.so.2")
@@ -213,6 +216,9 @@ def load(path: Path | None, names: tuple[str, ...], calls: Mapping[str, str], ke
     usual = [str(folder / name) for name in names for folder in _FOLDERS]
     reason = ""
     for candidate in [str(path)] if path else [*filter(os.path.exists, usual), *names]:
+        if sys.platform == "win32" and Path(candidate).is_absolute():
+            # It loads helpers of its own, such as atshamrock.dll, which lie beside it.
+            os.environ["PATH"] = f"{Path(candidate).parent};{os.environ['PATH']}"
         try:
             # The Shamrock's library finds the camera's symbols only if they are global.
             # On 64-bit Windows stdcall is the C convention.

@@ -2,9 +2,8 @@
 
 import time
 
-import structlog
-
 from acquisition.errors import InstrumentError
+from acquisition.log import log
 from drivers.andor.binding import Code, Library
 from drivers.andor.settings import AndorSettings
 
@@ -19,8 +18,6 @@ STATES: dict[int, str] = {
 VANISHED_C = -999.0
 SAFE_TO_SHUT_DOWN_C = -20.0
 POLL_S = 0.2
-
-log = structlog.get_logger()
 
 
 class Cooler:
@@ -44,7 +41,7 @@ class Cooler:
     def reading(self) -> tuple[float | None, str | None]:
         """The temperature, and the state: "cooling" for as long as scans should wait."""
         code, (celsius,) = self._sdk.attempt("GetTemperatureF")
-        if celsius == VANISHED_C:
+        if celsius == VANISHED_C and code != Code.ACQUIRING:
             raise InstrumentError("The camera has vanished. Check its power and its USB cable.")
         if code in STATES:  # some cameras give no reading while they acquire
             self._latest = round(celsius, 1), STATES[code]

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Self
 
 import numpy as np
-import structlog
 
 from acquisition.axis import Axis
 from acquisition.errors import InstrumentError
 from acquisition.items import Frames, Gap, Metadata, Scan
+from acquisition.log import log
 from acquisition.spectrometer import SpectrometerStatus
 from drivers.andor import binding
 from drivers.andor.binding import Code, Library, as_typed
@@ -29,9 +29,8 @@ FULL_SCALE = 2**16 - 1
 LONGEST_SERIES = 10_000  # the SDK may reserve memory for a whole kinetic series
 LAST_INDEX = 2**31 - 2**20  # the SDK counts frames in 32 bits
 TIMEOUT_S = 10.0
+OVERDUE_S = 0.5  # until then a frame may be on its way, even from a camera that is idle
 INITIALISE_TIMEOUT_S = 60.0
-
-log = structlog.get_logger()
 
 
 class Andor:
@@ -125,7 +124,7 @@ class Andor:
         )
 
     def read(self, timeout_s: float) -> list[Scan | Frames | Gap]:
-        deadline = time.monotonic() + timeout_s
+        deadline = time.perf_counter() + timeout_s
         if self._ring and self._ring.finished:
             self._ring = None
             self._abort()
@@ -135,12 +134,12 @@ class Andor:
             time.sleep(timeout_s)
             return []
         while not (items := self._ring.take() or self._explain_silence(self._ring)):
-            left_s = deadline - time.monotonic()
+            left_s = deadline - time.perf_counter()
             if left_s <= 0:
                 return []
             # Wake-ups merge and can be stale, so the ring is asked again whatever this returns.
             self._sdk.attempt("WaitForAcquisitionTimeOut", math.ceil(1000 * min(left_s, 0.5)))
-        self._heard_at = time.monotonic()
+        self._heard_at = time.perf_counter()
         return self._announced(items)
 
     def stop(self) -> list[Scan | Frames | Gap]:
@@ -205,7 +204,7 @@ class Andor:
         exposure_s, _, self._cycle_s = map(as_typed, sdk("GetAcquisitionTimings"))
         sdk("PrepareAcquisition")
         sdk("StartAcquisition")
-        self._heard_at = time.monotonic()
+        self._heard_at = time.perf_counter()
         if first:
             self._started_at = self._heard_at
         start_s = self._heard_at - self._started_at
@@ -217,8 +216,8 @@ class Andor:
 
     def _explain_silence(self, ring: RingReader) -> list[Frames | Gap]:
         """If a frame is overdue: the end of a series that lost its last frames, or an error."""
-        late_s = time.monotonic() - self._heard_at - self._cycle_s
-        if late_s < min(0.5, self._timeout_s):
+        late_s = time.perf_counter() - self._heard_at - self._cycle_s
+        if late_s < min(OVERDUE_S, self._timeout_s):
             return []
         self._cooler.reading()  # a vanished camera shows only in its temperature
         (state,) = self._sdk("GetStatus")
@@ -238,9 +237,9 @@ class Andor:
     def _abort(self) -> None:
         """Return once idle: a start that comes sooner takes no frame."""
         self._sdk.attempt("AbortAcquisition")
-        deadline = time.monotonic() + self._timeout_s
+        deadline = time.perf_counter() + self._timeout_s
         while True:
-            overdue = time.monotonic() > deadline
+            overdue = time.perf_counter() > deadline
             if self._sdk("GetStatus")[0] != Code.ACQUIRING:
                 return
             if overdue:

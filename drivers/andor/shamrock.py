@@ -33,8 +33,11 @@ class Shamrock:
         self._library("ShamrockClose")
 
     def set_shutter(self, is_open: bool) -> bool:
-        """False if no shutter is fitted."""
-        return self._library.if_fitted("ShamrockSetShutter", self._device, int(is_open))
+        """False if no shutter is fitted. Then the order may be accepted all the same."""
+        (is_fitted,) = self._library("ShamrockShutterIsPresent", self._device)
+        return bool(is_fitted) and self._library.if_fitted(
+            "ShamrockSetShutter", self._device, int(is_open)
+        )
 
     def move(self) -> Metadata:
         """Go to the grating, centre and slit of the settings. Returns where it really is."""

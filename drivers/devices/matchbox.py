@@ -5,10 +5,10 @@ import re
 import time
 
 from acquisition.devices import LaserState
-from acquisition.errors import UserError
+from acquisition.errors import InstrumentError, UserError
 from drivers.devices.serial_line import SerialLine, poll
 
-_ALREADY_ON, _BUSY, _OUT_OF_RANGE = 2, 3, 4
+_BUSY, _OUT_OF_RANGE = 3, 4
 _ERRORS = {1: "access denied", _BUSY: "busy", 5: "unknown command", 6: "it must be on"}
 _STATES: dict[str, LaserState] = {"OFF": "off", "WRM": "warming", "APC": "on", "ACC": "on"}
 
@@ -46,8 +46,15 @@ class MatchBoxLaser:
             raise self._line.error(f"was asked for {power_mw:g} mW, and is set to {set_mw}")
 
     def set_on(self, is_on: bool) -> None:
-        self._command(f"e {is_on:d}", _ALREADY_ON)
-        if not poll(lambda: (self.state() != "off") == is_on, self._line.timeout_s):
+        def has_switched() -> bool:
+            return (self.state() != "off") == is_on
+
+        try:
+            self._command(f"e {is_on:d}")
+        except InstrumentError:
+            if not has_switched():  # it refuses if it is so already, and not always with a code
+                raise
+        if not poll(has_switched, self._line.timeout_s):
             raise self._line.error(f"did not switch {'on' if is_on else 'off'}")
 
     def _command(self, command: str, expected_error: int | None = None) -> bool:

@@ -57,7 +57,7 @@ class Pm100Meter:
     def close(self) -> None:
         meter, self._meter = self._meter, None
         if meter is not None:
-            with suppress(pyvisa.Error, OSError):
+            with suppress(pyvisa.Error, OSError, ValueError):
                 meter.close()
 
     def power_mw(self) -> float:
@@ -91,7 +91,7 @@ class Pm100Meter:
         try:
             self._meter.write(command)
             return self._meter.read().strip() if "?" in command else ""
-        except (pyvisa.Error, OSError, UnicodeError) as error:
+        except (pyvisa.Error, OSError, ValueError) as error:  # pyvisa-py's, for an unplugged USB
             raise self._error(f"did not answer {command!r} ({error})") from error
 
     def _error(self, what: str) -> InstrumentError:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from acquisition.devices import Interlocked
 from acquisition.errors import InstrumentError
 from drivers.devices.serial_line import SerialLine, poll
 
@@ -22,7 +23,7 @@ class Sc10Shutter:
     def set_open(self, is_open: bool) -> None:
         if is_open:
             if self._is_set("interlock?"):
-                raise self._line.error("has a tripped interlock, so it stays closed")
+                raise Interlocked("The shutter's interlock has tripped.")
             # In its other modes, the controller moves the blade by a timer or a trigger.
             self._line.ask("mode=1", lambda reply: _after_echo("mode=1", reply))
         self._set_enabled(is_open)

@@ -11,6 +11,7 @@ from acquisition.errors import InstrumentError, UserError
 
 T = TypeVar("T")
 POLL_S = 0.005
+LONGEST_REPLY_BYTES = 4096
 
 
 class SerialLine:
@@ -59,7 +60,10 @@ class SerialLine:
         try:
             self._port.reset_input_buffer()  # a late reply must not pass for this one
             self._port.write((command + self._send_end).encode("ascii"))
-            while not reply.endswith(ending) and time.monotonic() < deadline_s:
+            while not reply.endswith(ending) and len(reply) < LONGEST_REPLY_BYTES:
+                # A reply that came while this process was held up is not late.
+                if time.monotonic() > deadline_s and not self._port.in_waiting:
+                    break
                 reply += self._port.read(1)
         except Exception as error:  # an unplugged adapter also raises termios.error
             raise self.error(f"was disconnected ({error})") from error
@@ -90,8 +94,8 @@ class SerialLine:
 def poll(condition: Callable[[], bool], timeout_s: float) -> bool:
     """Whether the condition came true in time."""
     deadline_s = time.monotonic() + timeout_s
-    while not condition():
-        if time.monotonic() > deadline_s:
-            return False
+    while time.monotonic() < deadline_s:
+        if condition():
+            return True
         time.sleep(POLL_S)
-    return True
+    return condition()

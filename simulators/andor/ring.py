@@ -35,7 +35,7 @@ class Ring:
         self._exposure_s = exposure_s
         self._accumulations = accumulations
         self._cycle_s = cycle_s
-        self._started_at = time.monotonic()
+        self._started_at = time.perf_counter()
         self._blocks: deque[tuple[int, Array]] = deque()  # each with the index of its first frame
         self._batch = max(1, BYTES_AHEAD // (2 * len(sensor.axis)))
         self._aborted = False
@@ -55,7 +55,7 @@ class Ring:
         if self.finished or self.fault:
             return math.inf
         due_at = self._started_at + (self.taken + 1) * self._cycle_s
-        return max(0.0, due_at - time.monotonic()) if self._sensor.paced else 0.0
+        return max(0.0, due_at - time.perf_counter()) if self._sensor.paced else 0.0
 
     def update(self) -> None:
         if self.fault:
@@ -77,7 +77,9 @@ class Ring:
 
     def _n_due(self) -> int:
         if self._sensor.paced:
-            return int(min((time.monotonic() - self._started_at) / self._cycle_s, self._n_frames))
+            return int(
+                min((time.perf_counter() - self._started_at) / self._cycle_s, self._n_frames)
+            )
         return int(min(self.oldest_unread - 1 + min(self._batch, self._capacity), self._n_frames))
 
     def _expose(self, n_frames: int) -> bool:

@@ -23,6 +23,7 @@ class ShamrockTwin:
         self.grating = 1
         self.centre_nm = self._scene_centre_nm
         self.slits_um: dict[int, float] = {}
+        self.has_shutter = True
         self.initialised = False
         self._pixel_um = 0.0
         self._n_pixels = 0
@@ -85,8 +86,11 @@ class ShamrockTwin:
         self.slits_um[slit] = width_um
         return self._code
 
+    def ShamrockShutterIsPresent(self, device: int, *out: Any) -> int:
+        return answer(out, self.has_shutter, code=self._code)
+
     def ShamrockSetShutter(self, device: int, mode: int) -> int:
-        if self._code == SUCCESS:
+        if self._code == SUCCESS and self.has_shutter:
             self._camera.sensor.shuttered = mode == 0
         return self._code
 

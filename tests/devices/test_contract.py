@@ -1,7 +1,7 @@
 """What every device's driver does, whatever its twin does to it."""
 
 import socket
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 import pytest
@@ -16,8 +16,9 @@ from simulators.devices.matchbox import MatchBoxTwin
 from simulators.devices.pm100 import Pm100Twin
 from simulators.devices.prior import PriorTwin
 from simulators.devices.sc10 import Sc10Twin
+from tests.support import wait_until
 
-TIMEOUT_S = 0.25
+TIMEOUT_S = 0.05  # what must succeed is tried until it does, so a busy machine is no matter
 
 
 @dataclass
@@ -73,12 +74,21 @@ def pair(name):
         yield kind, twin, driver
 
 
+def open_and_use(kind, driver):
+    def succeeds():
+        with suppress(InstrumentError):
+            driver.open()
+            assert kind.use(driver) == kind.gives
+            return True
+
+    wait_until(succeeds)
+
+
 def test_it_closes_at_any_time_and_opens_again(pair):
     kind, _, driver = pair
     driver.close()
     for _ in range(2):
-        driver.open()
-        assert kind.use(driver) == kind.gives
+        open_and_use(kind, driver)
         driver.close()
         driver.close()
     with pytest.raises(InstrumentError, match="not connected"):
@@ -88,13 +98,12 @@ def test_it_closes_at_any_time_and_opens_again(pair):
 @pytest.mark.parametrize("fault", ["timeout", "disconnect", "garbage"])
 def test_a_lasting_fault_is_an_error_that_reconnecting_cures(pair, name, fault):
     kind, twin, driver = pair
-    driver.open()
+    open_and_use(kind, driver)
     for _ in range(1 if name == "power meter" or fault == "disconnect" else 2):
         twin.inject(fault, on=kind.query)
     with pytest.raises(InstrumentError, match=name):
         kind.use(driver)
-    driver.open()
-    assert kind.use(driver) == kind.gives
+    open_and_use(kind, driver)
 
 
 def test_a_port_with_nothing_on_it_is_named_in_the_error(name):

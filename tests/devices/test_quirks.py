@@ -5,13 +5,15 @@ import socket
 from contextlib import ExitStack, closing
 
 import pytest
+from pyvisa.resources import MessageBasedResource
 
-from acquisition.devices import OutOfReach, StageLimits
+from acquisition.devices import Interlocked, OutOfReach, StageLimits
 from acquisition.errors import InstrumentError, UserError
 from drivers.devices.matchbox import MatchBoxLaser
 from drivers.devices.pm100 import Pm100Meter
 from drivers.devices.prior import PriorStage
 from drivers.devices.sc10 import Sc10Shutter
+from drivers.devices.serial_line import SerialLine
 from simulators.devices.matchbox import MatchBoxTwin
 from simulators.devices.pm100 import Pm100Twin
 from simulators.devices.prior import PriorTwin
@@ -103,7 +105,7 @@ def test_a_spoilt_reply_never_toggles_the_shutter_twice(connect, command, fault)
 def test_a_jammed_blade_and_a_tripped_interlock_are_reported(connect):
     twin, shutter = connect(Sc10Twin(), Sc10Shutter, timeout_s=0.25)
     twin.interlock_tripped = True
-    with pytest.raises(InstrumentError, match="interlock"):
+    with pytest.raises(Interlocked):
         shutter.set_open(True)
     assert not twin.enabled
     twin.jammed_open = True
@@ -122,6 +124,17 @@ def test_the_laser_is_set_and_switched_and_nothing_is_saved_in_it(connect):
     laser.set_on(False)
     assert (twin.power_mw, twin.is_on) == (12.5, False)
     assert not [command for command in twin.received if command.startswith(("c a", "f s"))]
+
+
+def test_a_refusal_to_switch_matters_only_if_the_laser_is_not_as_asked(connect):
+    class Refusing(MatchBoxTwin):
+        def answer(self, command):
+            return "<ERR>" if command.startswith("e") else super().answer(command)
+
+    _, laser = connect(Refusing(), MatchBoxLaser)
+    laser.set_on(False)
+    with pytest.raises(InstrumentError, match="<ERR>"):
+        laser.set_on(True)
 
 
 @pytest.mark.parametrize(("set_mw", "message"), [(1.0, "cannot give"), (math.nan, "cannot be set")])
@@ -145,6 +158,22 @@ def test_the_meter_gives_milliwatts_at_the_sample(connect):
     assert twin.wavelength_nm == 785
     assert meter.power_mw() == pytest.approx(2.25)
     assert meter.power_mw() == math.inf
+
+
+def test_an_unplugged_usb_meter_is_a_fault_like_any_other(connect, monkeypatch):
+    def write(*_):
+        raise ValueError("[Errno 19] No such device")  # as pyvisa-py's USB back end does
+
+    _, meter = connect(Pm100Twin(), Pm100Meter)
+    monkeypatch.setattr(MessageBasedResource, "write", write)
+    with pytest.raises(InstrumentError, match="No such device"):
+        meter.power_mw()
+
+
+def test_a_reply_that_waited_for_a_busy_computer_is_not_late():
+    with closing(SerialLine("stage", "loop://", 9600, 30, send_end="\r", reply_end="\r")) as line:
+        line.open()
+        assert line.exchange("echo", timeout_s=1e-9) == "echo"
 
 
 def test_a_thermometer_at_the_meter_s_address_is_refused(connect):

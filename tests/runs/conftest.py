@@ -11,6 +11,8 @@ from ramanlive.settings import parse_settings
 from tests.devices.conftest import quick_hang_up  # noqa: F401
 from tests.support import DEADLINE_S, MemorySink, wait_until
 
+PATIENT = {"timeout_s": 60}  # so that a busy machine causes no fault
+
 
 class Recorded(MemorySink):
     def scans(self, kind=None):
@@ -36,7 +38,9 @@ class Run:
     """A source on a thread of its own, driving the Andor twin unless told otherwise."""
 
     def __init__(self, pool, sink=None, commands=(), **tables):
-        tables["instrument"] = {"simulate": True} | tables.get("instrument", {})
+        tables["instrument"] = {"simulate": True} | PATIENT | tables.get("instrument", {})
+        for device in ("stage", "laser", "shutter", "power_meter"):
+            tables[device] = PATIENT | tables.get(device, {})
         tables["acquisition"] = {"exposure_s": 0.002, "reference_s": 0.02} | tables.get(
             "acquisition", {}
         )
@@ -83,7 +87,9 @@ def twins():
 
 
 @pytest.fixture
-def start(twins):
+def start(twins, monkeypatch):
+    monkeypatch.setattr("drivers.andor.driver.OVERDUE_S", 0.01)
+    monkeypatch.setattr("acquisition.runs.source.FIRST_RETRY_S", 0.01)
     with ThreadPoolExecutor(4) as pool, ExitStack() as stack:
 
         def started(*arguments, **tables):

@@ -8,6 +8,7 @@ from acquisition.errors import UserError
 from acquisition.items import Gap, Note
 from acquisition.runs.references import sound_mean
 from drivers.andor.driver import Andor
+from ramanlive.hardware.scenes import build_scene
 from tests.runs.conftest import Recorded
 
 ON_REQUEST = {"start": "on_request"}
@@ -32,6 +33,13 @@ def test_a_run_has_exactly_its_frames_in_scans_of_successive_samples(start):
     assert np.corrcoef(sink.counts(0).mean(axis=0), sink.counts(1).mean(axis=0))[0, 1] < 0.99
 
 
+@pytest.mark.parametrize("driver", ["andor", "renishaw", "labram"])
+def test_a_run_records_every_frame_of_the_scene_through_any_driver(start, driver):
+    run = start(instrument={"driver": driver}, acquisition={"n_frames": 30})
+    expected = build_scene(run.settings.simulator).frames(30)
+    np.testing.assert_array_equal(run.wait().counts(0), expected)
+
+
 def test_lost_frames_do_not_shorten_a_run(start):
     faults = [{"kind": "overflow", "at_frame": 10, "n_frames": 7}]
     sink = start(acquisition={"n_frames": 40}, simulator={"faults": faults}).wait()
@@ -54,17 +62,18 @@ def test_finish_records_the_frames_that_were_still_in_the_camera(start, monkeypa
 
 
 def test_pause_closes_the_shutter_and_start_takes_the_rest_of_the_scan(start):
-    run = start(acquisition={"frames_per_scan": 400, "n_frames": 400})
-    run.until_more_frames()
+    stall = {"faults": [{"kind": "timeout", "at_frame": 5}]}  # so the scan outlasts any delay
+    run = start(acquisition={"frames_per_scan": 20, "n_frames": 20}, simulator=stall)
+    run.until(lambda: run.sink.n_frames == 5)
     run.send(commands.Pause())
     run.until_state("paused")
     status = run.source.status()
     assert status.shutter_open is False
     assert 0 < status.dose_mj == run.source.status().dose_mj
-    assert status.time_left_s == pytest.approx((400 - run.sink.n_frames) * status.frame_interval_s)
+    assert status.time_left_s == pytest.approx(15 * status.frame_interval_s)
     run.send(commands.Start())
     (first, n_first, why), (second, n_second, _) = run.wait().scans()
-    assert (why, second.name, n_first + n_second) == ("paused", first.name, 400)
+    assert (why, second.name, n_first, n_second) == ("paused", first.name, 5, 15)
 
 
 def test_stop_waits_and_next_particle_changes_the_sample(start):

@@ -122,6 +122,26 @@ def test_the_controls_in_a_plan():
     assert sink.warned("No background was taken")
 
 
+def test_no_light_follows_a_finish_that_came_during_a_move():
+    rig, inbox, was_opened = fast_rig(1), queue.Queue(), []
+    rig.move_to = lambda _: inbox.put(commands.Finish())
+    rig.set_open = was_opened.append
+    run_plan(rig, inbox=inbox)
+    assert set(was_opened) == {False}
+
+
+@pytest.mark.parametrize("peak_up", ["xy", "off"])
+def test_a_plan_that_does_not_focus_leaves_the_focus_to_the_user(peak_up):
+    rig = fast_rig(2)
+
+    def refocus(sink):
+        if sink.scan.kind == "series":
+            rig.move_to((*rig.position_um()[:2], 0.4))
+
+    sink = run_plan(rig, Reacting(refocus), peak_up=peak_up)
+    assert [scan.stage_um[2] for scan, _, _ in sink.scans("series")] == pytest.approx([0, 0.4])
+
+
 def test_progress_and_time_left():
     rig, seen = fast_rig(8), {}
 

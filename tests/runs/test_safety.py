@@ -1,5 +1,7 @@
 """The shutter, the laser and reconnection, against twins that the test holds."""
 
+import queue
+
 import pytest
 
 from acquisition import commands
@@ -126,8 +128,91 @@ def test_a_shutter_lost_while_open_takes_the_laser_down_until_it_is_back(start, 
     run.until(lambda: run.sink.warned("not connected"))
     shutter.plugged_in = True
     run.until_state("paused")
+    assert (shutter.is_open, laser.is_on) == (False, False)
+    run.send(commands.Start())
+    run.until_more_frames()
+    assert (shutter.is_open, laser.is_on) == (True, True)
+    run.finish()
+    assert (shutter.is_open, laser.is_on) == (False, False)
+
+
+@pytest.mark.parametrize("loses_power", [False, True])
+def test_a_laser_that_went_off_by_itself_waits_for_a_person(start, twins, loses_power):
+    laser = twins(MatchBoxTwin(warm_up_s=0))
+    run = start(laser=real(laser, **OURS))
+    run.until_more_frames()
+    laser.is_on, laser.plugged_in = False, not loses_power
+    run.send(commands.NextParticle())
+    if loses_power:
+        run.until_state("reconnecting")
+        laser.plugged_in = True
+    run.until_state("paused")
+    assert run.sink.warned("Check its interlock")
+    resumed = start(run.finish(), laser=real(laser, **OURS))
+    resumed.until_state("paused")
+    assert laser.received.count("e 1") == 1
+    resumed.send(commands.Start())
+    resumed.until_more_frames()
     assert laser.is_on
+
+
+def test_a_laser_that_came_back_above_the_ceiling_is_not_switched_on_again(start, twins):
+    laser = twins(MatchBoxTwin(warm_up_s=0))
+    run = start(laser=real(laser, **OURS))
+    run.until_more_frames()
+    laser.is_on, laser.power_mw = False, 80
+    run.send(commands.NextParticle())
+    run.until_state("paused")
+    run.send(commands.Start())
+    with pytest.raises(UserError, match="80 mW, above"):
+        run.wait()
+    assert laser.received.count("e 1") == 1
+
+
+def test_a_tripped_shutter_pauses_a_plan_and_costs_no_particle(start, twins):
+    shutter = twins(Sc10Twin())
+    shutter.interlock_tripped = True
+    run = start(
+        shutter=real(shutter), plan=GRID | {"peak_up": "off"}, acquisition={"frames_per_scan": 1}
+    )
+    run.until_state("paused")
+    assert "interlock" in run.source.status().detail
+    shutter.interlock_tripped = False
+    run.send(commands.Start())
+    assert len(run.wait().scans()) == 4
+
+
+def test_no_laser_comes_on_after_a_finish_that_came_while_connecting(start, twins, monkeypatch):
+    laser, connect, runs = twins(MatchBoxTwin()), Andor.open, queue.Queue()
+    monkeypatch.setattr(
+        Andor, "open", lambda camera: runs.get().send(commands.Finish()) or connect(camera)
+    )
+    runs.put(run := start(laser=real(laser, **OURS)))
+    run.wait()
+    assert "r r" in laser.received and "e 1" not in laser.received
+
+
+def test_a_shutter_that_was_opened_by_hand_is_closed_for_a_dark_and_at_the_end(start, twins):
+    shutter = twins(Sc10Twin(travel_s=0))
+    run = start(acquisition={"start": "on_request"}, shutter=real(shutter))
+    run.until_state("stopped")
+    shutter.enabled = True
+    run.send(commands.TakeReference("dark"))
+    run.until(lambda: run.sink.scans("dark"))
     assert not shutter.is_open
+    shutter.enabled = True
+    run.finish()
+    assert not shutter.is_open
+
+
+def test_the_shutter_closes_before_a_failed_camera_is_shut_down(start, twins, monkeypatch):
+    shutter, shut_down, was_open = twins(Sc10Twin()), Andor.close, []
+    monkeypatch.setattr(
+        Andor, "close", lambda camera: was_open.append(shutter.is_open) or shut_down(camera)
+    )
+    faults = [{"kind": "garbage", "at_frame": 1}]
+    start(shutter=real(shutter), simulator={"faults": faults}, acquisition={"n_frames": 2}).wait()
+    assert was_open == [False] * 3
 
 
 def test_a_lost_meter_costs_its_readings_and_no_frames(start, twins):

@@ -65,6 +65,7 @@ TWO_INTS(ShamrockSetNumberPixels, SHAMROCK_OK)
 unsigned ShamrockInitialize(char *ini) { LOG(" [%s]", ini); return SHAMROCK_OK; }
 unsigned ShamrockClose(void) { LOG(""); return SHAMROCK_OK; }
 unsigned ShamrockGetNumberDevices(int *n) { *n = 2; return SHAMROCK_OK; }
+unsigned ShamrockShutterIsPresent(int d, int *present) { *present = 1; return SHAMROCK_OK; }
 unsigned ShamrockGetGrating(int d, int *grating) { *grating = 1; return SHAMROCK_OK; }
 unsigned ShamrockSetWavelength(int d, float nm) { centre_nm = nm; return SHAMROCK_OK; }
 unsigned ShamrockGetWavelength(int d, float *nm) { *nm = centre_nm; return SHAMROCK_OK; }

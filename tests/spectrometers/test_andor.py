@@ -233,6 +233,12 @@ def test_scans_wait_for_the_set_point_but_not_for_ever(bench):
     assert hasty.andor.status().cooler == "not reached"
 
 
+def test_a_camera_that_gives_no_temperature_while_it_acquires_has_not_vanished(bench):
+    scan_on(rig := bench())
+    rig.camera._GetTemperatureF = lambda *out: answer(out, -999.0, code=20072)
+    assert rig.andor.status().temperature_c == -60
+
+
 def test_shutdown_goes_in_order(bench):
     rig = bench(amplifier="em", em_gain=100)
     rig.andor.open()
@@ -272,5 +278,5 @@ def test_a_dark_is_taken_behind_the_shamrocks_shutter(bench):
     assert take(rig.andor, 1).counts[0, PEAK] == OFFSET
     assert rig.andor.set_dark(False)
     assert take(rig.andor, 1).counts[0, PEAK] > OFFSET
-    rig.shamrock.ShamrockSetShutter = lambda *_: 20292
+    rig.shamrock.has_shutter = False
     assert not rig.andor.set_dark(True)
