@@ -3,11 +3,12 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from acquisition.arrays import Array
 from acquisition.axis import Axis
-from acquisition.errors import InstrumentError
+from acquisition.errors import InstrumentError, UserError
 from acquisition.items import Frames, Gap, Metadata, Scan
 from acquisition.spectrometer import SpectrometerStatus
 
@@ -22,6 +23,10 @@ def in_shift_if_known(axis: Axis, laser_nm: float | None) -> Axis:
     """The axis in cm-1 if it is in nm and the laser is known. `laser_nm` beats the axis's own."""
     axis = Axis(axis.values, axis.unit, laser_nm or axis.laser_nm)
     return axis.as_shift() if axis.unit == "nm" and axis.laser_nm else axis
+
+
+class Refused(InstrumentError):
+    """The vendor's program is there, and has answered with an error."""
 
 
 class BatchedSpectrometer(ABC):
@@ -49,6 +54,7 @@ class BatchedSpectrometer(ABC):
         self._asked_at = self._due_at = 0.0
         self._arrived: list[Scan | Frames | Gap] = []
         self._failure: InstrumentError | None = None
+        self._accepted_settings: set[str] = set()
 
     @abstractmethod
     def open(self) -> None: ...
@@ -129,6 +135,17 @@ class BatchedSpectrometer(ABC):
     @property
     def _frame_s(self) -> float:
         return self._exposure_s * self._accumulations
+
+    @contextmanager
+    def _applying(self, setting: str) -> Iterator[None]:
+        """A refusal is the user's to put right, unless the same setting has been taken before."""
+        try:
+            yield
+        except Refused as error:
+            if setting in self._accepted_settings:
+                raise
+            raise UserError(f"The instrument refused {setting}. {error}") from error
+        self._accepted_settings.add(setting)
 
     def _poll_delay_s(self, due_at: float) -> float:
         """Short around the time that something is due, and long far from it."""

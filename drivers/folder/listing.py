@@ -14,7 +14,7 @@ from time import monotonic
 from acquisition.formats.units import natural_key
 from acquisition.recording import is_recording
 
-HIDDEN_PREFIXES = (".", "~")
+HIDDEN_PREFIXES = (".", "~", "$RECYCLE")
 IGNORED_ENDINGS = (
     *(".tmp", ".temp", ".part", ".partial", ".crdownload", ".lock", "~"),
     *("thumbs.db", "desktop.ini", ".toml", ".log", ".sqlite", ".sqlite-journal"),

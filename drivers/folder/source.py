@@ -1,12 +1,14 @@
 """A watched folder as a `Source`. Every spectrum that is saved to it is recorded once."""
 
 import hashlib
+import os
 import queue
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import asdict, fields, replace
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -156,7 +158,7 @@ class FolderSource:
 
     def _moved_from(self, reading: Reading) -> Reading | None:
         for other in self._ledger.with_digest(reading.digest):
-            if other.modified_ns == reading.modified_ns and not (self.folder / other.path).exists():
+            if other.modified_ns == reading.modified_ns and not _is_copy(reading, other):
                 return other
         return None
 
@@ -229,6 +231,18 @@ def _printable(name: str) -> str:
 
 def _key(file: FileState) -> str:
     return _printable(file.path.as_posix())
+
+
+def _is_copy(reading: Reading, other: Reading) -> bool:
+    """Whether `other` is still there, and is not this very file spelt another way.
+
+    On Windows a path has many spellings: in another case, or on a share with no drive letter.
+    """
+    try:
+        there, here = Path(other.path).stat(), Path(reading.path).stat()
+    except OSError:
+        return False
+    return there.st_mtime_ns == other.modified_ns and not os.path.samestat(there, here)
 
 
 def _progress(reading: Reading) -> tuple[int, int, int]:

@@ -22,7 +22,9 @@ from drivers.progress import SHORTEST_POLL_S, BatchedSpectrometer
 SCRIPT = "ramanlive_bridge.vbs"
 VERSION = 1
 TIMEOUT_S = 60.0
-ANSWER_S = 5.0  # for a greeting or a cancellation, which the script answers at once
+# The script answers a greeting or a cancellation at once, but on a share Windows can take 10 s to
+# show that.
+ANSWER_S = 12.0
 NO_TEMPERATURE_C = -1000
 
 

@@ -9,18 +9,14 @@ import numpy as np
 
 from acquisition.arrays import Array
 from acquisition.axis import Axis
-from acquisition.errors import InstrumentError, UserError
+from acquisition.errors import InstrumentError
 from drivers.labram.numbers import parse_numbers
 from drivers.labram.settings import LabramSettings
-from drivers.progress import BatchedSpectrometer
+from drivers.progress import BatchedSpectrometer, Refused
 
 TIMEOUT_S = 60.0
 ANSWER_S = 5.0  # for a greeting or a logout
 LONGEST_REPLY_BYTES = 2**24
-
-
-class Refused(InstrumentError):
-    """LabSpec answered, but not with OK."""
 
 
 class LabramTcp(BatchedSpectrometer):
@@ -104,10 +100,8 @@ class LabramTcp(BatchedSpectrometer):
 
     def _set(self, parameter: str, value: float, setting: str) -> None:
         number = np.format_float_positional(float(value), trim="-")
-        try:
+        with self._applying(setting):
             self._command(f"SetRamanParameter {parameter} {number}")
-        except Refused as error:
-            raise UserError(f"The instrument refused {setting}. {error}") from error
 
     def _command(self, command: str) -> str:
         self._send(command)

@@ -13,13 +13,15 @@ import numpy as np
 from acquisition.errors import InstrumentError, UserError
 from acquisition.formats.reader import open_file
 from acquisition.formats.text import read_text
-from drivers.progress import BatchedSpectrometer
-from drivers.renishaw.ecm import Ecm, Refused
+from drivers.progress import BatchedSpectrometer, Refused
+from drivers.renishaw.ecm import Ecm
 from drivers.renishaw.settings import RenishawSettings
 
 TIMEOUT_S = 120.0  # WiRE may change the laser and move the grating before it measures
 CALL_TIMEOUT_S = 30.0
-PATIENCE_S = 5.0  # with polls that fail, and with a file that cannot be read yet
+# With polls that fail, and with a file that is not there yet: on a share, Windows can take 10 s
+# to show it.
+PATIENCE_S = 15.0
 ABORT_S = 0.5
 
 
@@ -38,6 +40,10 @@ class Renishaw(BatchedSpectrometer):
                 "Set one of template and remote_template under [instrument.renishaw], to a .wxm "
                 "template of one spectrum that was saved from WiRE."
             )
+        if settings.template is None:
+            self._template = {"remoteString": settings.remote_template}
+        else:
+            self._template = {"wxmString": read_text(settings.template)}
         self._settings = settings
         self._folder = settings.data_folder
         self._ecm = Ecm(settings.host, settings.port, min(self._timeout_s, CALL_TIMEOUT_S))
@@ -51,10 +57,6 @@ class Renishaw(BatchedSpectrometer):
             self._metadata["laser_power_percent"] = settings.laser_power_percent
 
     def open(self) -> None:
-        if (path := self._settings.template) is not None:
-            self._template = {"wxmString": read_text(path)}
-        else:
-            self._template = {"remoteString": str(self._settings.remote_template)}
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -87,12 +89,8 @@ class Renishaw(BatchedSpectrometer):
         if not isinstance(handle, int):
             raise InstrumentError(f"WiRE answered Queue.Add with {handle!r}, not a handle.")
         self._handle = handle
-        try:
+        with self._applying(f"an exposure of {self._exposure_s:g} s"):
             self._call("Measurement.SetExposure", exposure=round(1000 * self._exposure_s))
-        except Refused as error:
-            raise UserError(
-                f"An exposure of {self._exposure_s:g} s will not do. {error}"
-            ) from error
         self._call("Measurement.SetAccumulations", accumulations=self._accumulations)
         if self._settings.laser_power_percent is not None:
             self._set_laser_power(self._settings.laser_power_percent)

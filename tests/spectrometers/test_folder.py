@@ -159,6 +159,22 @@ def test_overwriting_and_copying_give_new_spectra_but_renaming_does_not(lab, sin
     assert renamed.name not in [scan.name for scan in sink.of(Scan)]
 
 
+def test_a_renamed_file_is_not_read_again_when_its_old_name_is_reused(lab):
+    first = lab.save("auto.wdf", [1])
+    lab.run(1)
+    first.rename(lab.folder / "sample 1.wdf")
+    lab.save("auto.wdf", [2])
+    assert numbers(lab.run(1)) == [2]
+
+
+def test_a_file_is_not_read_again_under_another_spelling_of_its_path(lab):
+    first = lab.save("a.wdf", [1])
+    lab.run(1)
+    (lab.folder / "the same.wdf").hardlink_to(first)
+    lab.save("b.wdf", [2])
+    assert numbers(lab.run(1)) == [2]
+
+
 def test_a_bad_file_is_skipped_with_its_reason_and_read_once_it_is_whole(lab, sink):
     whole = lab.save(".hidden.wdf", [1, 2]).read_bytes()
     (half := lab.folder / "half.wdf").write_bytes(whole[:600].ljust(len(whole), b"\0"))

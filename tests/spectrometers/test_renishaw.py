@@ -1,3 +1,4 @@
+import socket
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -83,6 +84,29 @@ def test_a_poll_may_fail_now_and_then(bench):
     assert take(rig.wire, 2).numbers == [0, 1] and not failures
 
 
+def test_an_exposure_that_was_taken_before_is_not_blamed_on_the_user(bench):
+    def busy(method, params):
+        if method == "Measurement.SetExposure":
+            raise ValueError("busy")
+        return answer(method, params)
+
+    take((rig := bench()).wire, 1, exposure_s=1)
+    answer, rig.twin.call = rig.twin.call, busy
+    with pytest.raises(InstrumentError, match="busy"):
+        rig.wire.start(1, 1)
+    with pytest.raises(UserError, match="exposure of 2 s"):
+        rig.wire.start(2, 1)
+
+
+def test_the_address_that_answered_is_used_again(bench, monkeypatch):
+    hosts, look_up = [], socket.getaddrinfo
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda host, *rest: hosts.append(host) or look_up("127.0.0.1", *rest)
+    )
+    take(bench(host="localhost").wire, 1)
+    assert hosts[0] == "localhost" and set(hosts[1:]) == {"127.0.0.1"}
+
+
 def test_a_moved_grating_begins_a_new_scan(bench):
     rig = bench()
     rig.wire.start(1.0, 2)
@@ -121,14 +145,21 @@ def test_a_missing_setting_is_named(bench, key):
         bench(**{key: None})
 
 
-def test_a_closed_port_and_a_foreign_server_are_told_apart(bench):
-    with pytest.raises(InstrumentError, match="Start WiRE"):
-        bench(port=free_port())
-
-    def web_page(connection, *_):
-        connection.sendall(b"HTTP/1.0 404 Not Found\r\nContent-Length: 6\r\n\r\n<html>")
+def web_page(status):
+    def send(connection, *_):
+        connection.sendall(b"HTTP/1.0 %d Error\r\nContent-Length: 6\r\n\r\n<html>" % status)
         while connection.recv(4096):
             pass
 
-    with listening(web_page) as port, pytest.raises(InstrumentError, match="not a reply of WiRE"):
+    return listening(send)
+
+
+def test_a_closed_port_a_foreign_server_and_a_refusal_are_told_apart(bench):
+    with pytest.raises(InstrumentError, match="Start WiRE"):
+        bench(port=free_port())
+    with web_page(404) as port, pytest.raises(InstrumentError, match="not a reply of WiRE"):
         bench(port=port)
+    with web_page(500) as port:
+        wire = bench(port=port).wire
+        with pytest.raises(InstrumentError, match=r"refused Queue\.Add"):
+            wire.start(1.0, 1)
