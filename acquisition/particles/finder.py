@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy import ndimage
 from scipy.spatial import KDTree
 
@@ -38,6 +38,7 @@ def read_image(path: Path) -> Array:
         with warnings.catch_warnings():
             warnings.simplefilter("error", Image.DecompressionBombWarning)
             with Image.open(path) as image:
+                ImageOps.exif_transpose(image, in_place=True)  # as a viewer shows it
                 is_grey = image.mode in ("L", "F") or image.mode.startswith("I")
                 pixels = np.asarray(image if is_grey else image.convert("RGB"))
     except (Image.DecompressionBombWarning, Image.DecompressionBombError) as error:

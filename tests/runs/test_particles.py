@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import ExifTags, Image
 
 from acquisition.errors import UserError
 from acquisition.particles.finder import find_spots, read_image
@@ -60,6 +60,13 @@ def test_the_same_particles_are_found_however_the_image_was_saved(tmp_path, fiel
     assert_same_points(Placement(um_per_px, (0, 0)).positions_um(spots, "chosen"), true_um, 0.15)
 
 
+def test_a_photograph_is_taken_the_way_up_that_a_viewer_shows_it(tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6  # a quarter turn
+    Image.new("L", (30, 20)).save(tmp_path / "turned.jpg", exif=exif)
+    assert read_image(tmp_path / "turned.jpg").shape == (30, 20)
+
+
 def test_the_image_can_be_turned_about_the_laser_s_pixel():
     placement = Placement(0.5, (100, 200), origin_px=(10, 10), flip_x=True, rotation_deg=90)
     assert placement.to_stage.transform((14, 10)) == pytest.approx((100, 198))
@@ -72,7 +79,7 @@ def test_the_image_can_be_turned_about_the_laser_s_pixel():
         ("noise.png", "1,5,2,5", "--origin"),
         ("text.png", "0,0", "cannot be read as an image"),
         ("missing.png", "0,0", "no image"),
-        ("plan-chosen.png", "0,0", "is the input"),
+        ("plan-chosen.png", "0,0", "input, and is kept"),
     ],
 )
 def test_bad_input_gets_a_message_and_no_list(cli, tmp_path, image, origin, message):
