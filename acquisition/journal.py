@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator, Sized
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
@@ -22,10 +21,15 @@ FORMAT_VERSION = 1
 PAGE_BYTES = 2 * 2**20
 _PAGE_ENTRIES = 20_000  # looked at for one page, so that a search never holds a snapshot for long
 _SYNC_INTERVAL_S = 5.0  # what a power cut can cost; a killed process loses nothing that it wrote
+_SYNC_BYTES = 8 * 2**20  # under load, so that a checkpoint finds the log already on the disk
+_CHECKPOINT_BYTES = 64 * 2**20
+# Larger pages are faster for large blocks, but even a block of one frame writes two whole pages.
+_SQLITE_PAGE_BYTES = 16 * 2**10
 _BLOCK_KINDS = {"frames", "results"}
+_READ_ONLY_ERRORS = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 
 _SCHEMA = f"""
-PRAGMA page_size = 8192;
+PRAGMA page_size = {_SQLITE_PAGE_BYTES};
 BEGIN;
 CREATE TABLE run (id TEXT NOT NULL);
 CREATE TABLE entries (
@@ -97,25 +101,40 @@ def _sole_writer(path: Path) -> AbstractContextManager[None]:
     return sole_use(path.with_name(f".{path.stem}.lock"), patience_s=30)
 
 
+def _wal_of(path: Path) -> Path:
+    return Path(f"{path}-wal")
+
+
 def _connect_to_read(path: Path) -> sqlite3.Connection:
+    """Changes nothing, and leaves no file beside a finished journal."""
+    try:
+        wal_bytes = _wal_of(path).stat().st_size
+    except OSError:
+        wal_bytes = None
+    if wal_bytes is not None or os.access(path, os.W_OK):
+        try:
+            # Only a connection that may write removes the -wal and -shm files that it made.
+            return _connect(path, "mode=ro" if wal_bytes else "mode=rw", "query_only = ON")
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode & 0xFF not in _READ_ONLY_ERRORS:
+                raise
+    # SQLite shares a WAL through the -shm file. Where that cannot be made there is no writer
+    # either, and a lone reader can keep the index in its own memory.
+    no_locks = "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
+    options = no_locks if wal_bytes else "immutable=1"
+    return _connect(path, f"mode=ro&{options}", "locking_mode = EXCLUSIVE")
+
+
+def _connect(path: Path, options: str, pragma: str) -> sqlite3.Connection:
     uri = path.resolve().as_uri()
     if not uri.startswith("file:///"):  # SQLite takes a Windows share only as part of the path
         uri = uri.replace("file://", "file:////", 1)
-    connect = partial(sqlite3.connect, uri=True, isolation_level=None, check_same_thread=False)
-    database: sqlite3.Connection = connect(f"{uri}?mode=ro")
+    database = sqlite3.connect(f"{uri}?{options}", uri=True, check_same_thread=False)
     try:
-        database.execute("PRAGMA user_version")
-    except sqlite3.Error as error:
+        database.executescript(f"PRAGMA {pragma}; PRAGMA user_version")  # which opens the files
+    except sqlite3.Error:
         database.close()
-        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
-            raise
-        # SQLite shares a WAL through the -shm file. Where that cannot be made there is no writer
-        # either, and a lone reader can keep the index in its own memory.
-        no_locks = "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
-        database = connect(
-            f"{uri}?mode=ro&{no_locks if Path(f'{path}-wal').exists() else 'immutable=1'}"
-        )
-        database.execute("PRAGMA locking_mode = EXCLUSIVE")
+        raise
     return database
 
 
@@ -228,16 +247,19 @@ class JournalWriter(Generic[T]):
 
     def __init__(self, path: Path, codec: Codec[T]) -> None:
         self.path, self.codec = path, codec
-        self._held = ExitStack()
-        self._held.enter_context(_sole_writer(path))
-        with JournalReader(path, codec) as reader:
-            self.extent = reader.extent()
-        self._database = self._connect()
-        # A backstop for high rates. Otherwise the flush thread leaves the writer nothing to do.
-        self._database.execute("PRAGMA wal_autocheckpoint = 8192")
-        self._closing = threading.Event()
-        self._flusher = threading.Thread(target=self._flush_regularly, daemon=True)
-        self._flusher.start()
+        with ExitStack() as held:
+            held.enter_context(_sole_writer(path))
+            with JournalReader(path, codec) as reader:
+                self.extent = reader.extent()
+            self._database = _connect(path, "mode=rw", "synchronous = NORMAL")
+            self._held = held.pop_all()
+        (page_bytes,) = self._database.execute("PRAGMA page_size").fetchone()
+        self._database.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_BYTES // page_bytes}")
+        self._unsynced_bytes = 0
+        self._is_closing = False
+        self._sync_now = threading.Event()
+        self._syncer = threading.Thread(target=self._sync_regularly, daemon=True)
+        self._syncer.start()
 
     def append(self, item: T, source: int | None = None) -> Message:
         before, kind = self.extent, self.codec.kind(item)
@@ -260,24 +282,31 @@ class JournalWriter(Generic[T]):
                 "Free some disk space, or record to another disk."
             ) from error
         self.extent = Extent(number + 1, n_scans, before.n_frames + n_frames, kind == "run_end")
+        self._unsynced_bytes += len(message.bulk) + 2 * _SQLITE_PAGE_BYTES
+        if self._unsynced_bytes > _SYNC_BYTES:
+            self._unsynced_bytes = 0
+            self._sync_now.set()
         return message
 
     def close(self) -> None:
-        self._closing.set()
-        self._flusher.join()
+        self._is_closing = True
+        self._sync_now.set()
+        self._syncer.join()
         # So that the main file holds everything, even if a reader keeps the WAL in being.
         with suppress(sqlite3.OperationalError):
             self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         self._database.close()
         self._held.close()
 
-    def _connect(self) -> sqlite3.Connection:
-        database = sqlite3.connect(self.path, check_same_thread=False)
-        database.execute("PRAGMA synchronous = NORMAL")
-        return database
-
-    def _flush_regularly(self) -> None:
-        with closing(self._connect()) as database:
-            while not self._closing.wait(_SYNC_INTERVAL_S):
-                with suppress(sqlite3.OperationalError):  # a full disk: `append` reports it
-                    database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+    def _sync_regularly(self) -> None:
+        """Not by a checkpoint, which a reader can hold up, and which SQLite before 3.51.3 can get
+        wrong if another connection commits at that instant. Only the writer checkpoints.
+        """
+        is_last = False
+        while not is_last:
+            self._sync_now.wait(_SYNC_INTERVAL_S)
+            self._sync_now.clear()
+            is_last = self._is_closing
+            # `append` reports a disk that is full or has failed.
+            with suppress(OSError), _wal_of(self.path).open("r+b", buffering=0) as wal:
+                os.fsync(wal.fileno())

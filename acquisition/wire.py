@@ -88,23 +88,25 @@ class Codec(Generic[T]):
         return self._kinds[type(item)]
 
     def encode(self, entry: Entry[T]) -> Message:
-        arrays, bulk = bytearray(), bytearray()
+        arrays: list[bytes] = []
+        bulk: list[bytes] = []  # nearly always one array, which joining does not copy again
 
         def place(value: Array | np.generic) -> object:
             if isinstance(value, np.generic):
                 return value.item()
             part = bulk if value.ndim == 2 else arrays
-            part += bytes(-len(part) % _ALIGNMENT_BYTES)
-            offset = len(part)
-            part += value.tobytes()
-            return _ArrayPlace(_describe(value.dtype), value.shape, offset)
+            offset = sum(map(len, part))
+            if padding := -offset % _ALIGNMENT_BYTES:
+                part.append(bytes(padding))
+            part.append(value.tobytes())
+            return _ArrayPlace(_describe(value.dtype), value.shape, offset + padding)
 
         item = msgspec.Raw(msgspec.json.encode(entry.item, enc_hook=place))
         kind = self.kind(entry.item)
         header = Header(
             kind, entry.number, entry.scan, entry.frame, entry.unix_s, item, entry.source
         )
-        return Message(msgspec.json.encode(header), bytes(arrays), bytes(bulk))
+        return Message(msgspec.json.encode(header), b"".join(arrays), b"".join(bulk))
 
     def decode(self, message: Message, light: bool = False) -> Entry[T]:
         """Arrays are read-only views of the message. If `light`, 2-D arrays have no columns."""

@@ -1,6 +1,7 @@
 """The bus between two processes, beside Bluesky's: top rate, and a subscriber that stalls."""
 
 import multiprocessing
+import os
 import tempfile
 import time
 from contextlib import closing
@@ -21,6 +22,7 @@ from ramanlive.service.ports import choose_address
 from ramanlive.settings import BusSettings
 
 BLOCK_FRAMES = 320  # 1 MB, as the Andor driver reads under load
+SETTLE_S = 10  # in a virtual machine, cache memory that was freed just now is far faster to fill
 MEMORY_DISK = Path("/dev/shm")
 
 
@@ -34,7 +36,8 @@ def subscribe(address, stall_s, pipe):
                 elif isinstance(entry.item, Frames):
                     assert entry.frame == entry.item.time_s[0] == n_received
                     latencies_ms.append(1000 * (time.time() - entry.unix_s))
-                    time.sleep(0 if n_received else stall_s)
+                    if not n_received:  # even a sleep of 0 takes longer than a frame does
+                        time.sleep(stall_s)
                     n_received += len(entry.item)
                 elif isinstance(entry.item, RunEnd):
                     pipe.send((n_received, time.time(), float(np.median(latencies_ms))))
@@ -68,6 +71,17 @@ def ours(n_frames, block_frames, rate_hz=None, stall_s=0.0, disk=None):
             )
 
 
+def plain_file(n_frames):
+    """Frames a second that the disk takes with no database and no subscriber."""
+    block = os.urandom(2 * N_POINTS * BLOCK_FRAMES)
+    with tempfile.TemporaryFile(buffering=0) as file:
+        started_s = time.perf_counter()
+        for _ in range(0, n_frames, BLOCK_FRAMES):
+            file.write(block)
+        os.fsync(file.fileno())
+        return n_frames / (time.perf_counter() - started_s)
+
+
 def show(title, delivery, target=""):
     lost = f"{delivery.n_lost:,} of {delivery.n_sent:,} lost"
     print(f"{title:52}{delivery.frames_per_s:10,.0f} frames/s  {lost:26}{target}")
@@ -77,7 +91,10 @@ def main():
     if MEMORY_DISK.is_dir():
         in_memory = ours(160_000, BLOCK_FRAMES, disk=MEMORY_DISK)
         show("Flat out, journal in memory", in_memory, "(target: 100,000)")
-    show("Flat out, journal on disk", ours(320_000, BLOCK_FRAMES))
+    time.sleep(SETTLE_S)
+    show("Flat out, journal on disk", ours(320_000, BLOCK_FRAMES), "(target: 100,000)")
+    time.sleep(SETTLE_S)
+    print(f"{'The same bytes to a plain file':52}{plain_file(320_000):10,.0f} frames/s")
     show("Flat out, journal on disk, one frame a block", ours(30_000, 1))
     show("Flat out, Bluesky", bluesky(60_000))
     show("Stalls 5 s at 1 kHz", ours(8000, 1, 1000, stall_s=5), "(target: none lost)")
