@@ -96,7 +96,7 @@ def _add_configurations(page: Page, scans: Sequence[InputScan], out: Path) -> No
     page.heading("Configurations")
     n_unlike = int(found.counts()[-1])
     unlike = f" Unlike any of them: {counted(n_unlike, 'event')}." * (n_unlike > 0)
-    page.text(f"{text}{unlike} {folders.CONFIGURATIONS_FILE} gives each event its number.")
+    page.text(f"{text}{unlike} Each event's number is in {folders.CONFIGURATIONS_FILE}.")
     rows = sorted(
         (scan.analysed.name, scan.results.summary.scan, event, None if label == NONE else label)
         for (scan, event), label in found.labels.items()
@@ -119,7 +119,7 @@ def _add_correlations(page: Page, scans: Sequence[InputScan], out: Path) -> None
     shares = ", ".join(f"{n:,} {label}" for n, label in zip(totals, LABELS, strict=True))
     page.text(f"Pairs of tracks in one event: {shares}. A change of sign counts as a new pair.")
     modes = next(filter(None, (s.analysed.settings.correlation.modes for s in scans)), None)
-    caption = "The mean sign of the pairs at each two positions. Larger dots hold more with a sign."
+    caption = "The mean sign of the pairs at each two positions. More signed pairs, larger dot."
     with page.figure("correlations", caption, archive.MATRIX_SIZE_IN, "none") as figure:
         archive.draw_matrix(figure, matrix, unit)
     if modes:
@@ -133,10 +133,9 @@ def _add_modes(page: Page, scans: Sequence[InputScan], modes: Path, out: Path) -
         page.notice(f"The matrix is not collapsed onto modes. {error}")
         return
     _write_modes(out / folders.MODES_FILE, matrix)
-    caption = (
-        f"Collapsed onto the modes in {modes.name}, with the number of pairs. "
-        f"Outside them: {counted(matrix.n_outside, 'pair')}."
-    )
+    caption = f"Collapsed onto the modes in {modes.name}, with the number of pairs."
+    if matrix.n_outside:
+        caption += f" Outside them: {counted(matrix.n_outside, 'pair')}."
     with page.figure("modes", caption, archive.MATRIX_SIZE_IN, "none") as figure:
         archive.draw_modes(figure, matrix)
 

@@ -13,7 +13,7 @@ INK = "#1c2430"
 MUTED = "#5d6878"
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#7f7f7f")
-# From anticorrelated to correlated.
+# The paper's colours: from magenta for anticorrelated to cyan for correlated.
 SIGN_COLOURS = LinearSegmentedColormap.from_list("sign", ["#c2188b", "#d3d7de", "#0099b8"])
 
 _STYLE: dict[Any, Any] = {

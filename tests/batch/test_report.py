@@ -11,6 +11,7 @@ from acquisition.items import Frames, RunEnd, Scan
 from ramanlive.batch import events
 from ramanlive.batch.memory import analyse_file
 from ramanlive.batch.method import Choices
+from ramanlive.report.page import Page
 from tests.batch.inputs import AXIS, TIME_S, frames, record, save_nplab, save_npz, table
 from tests.monitor.browser import chromium
 
@@ -52,6 +53,12 @@ def test_the_report_is_whole_safe_and_self_contained(cli, tmp_path, out):
             assert image.width == 3300 and np.asarray(image.convert("L")).std() > 10
     assert not errors
     assert all(url.startswith(("file:", "data:")) for url in requests)
+
+
+def test_a_command_in_a_notice_is_set_as_code():
+    page = Page("Title")
+    page.notice("Run `ramanlive <x>` first.")
+    assert '"notice">Run <code>ramanlive &lt;x&gt;</code> first.</p>' in page.html()
 
 
 def test_a_large_archive_shows_the_scans_with_most_events(cli, monkeypatch, tmp_path, out):

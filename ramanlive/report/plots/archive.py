@@ -15,7 +15,6 @@ from ramanlive.report.style import COLOURS, INK, MUTED, SIGN_COLOURS
 
 KINETICS_SIZE_IN = (11.0, 3.3)
 MATRIX_SIZE_IN = (5.5, 4.8)
-# The paper's colours: magenta for anticorrelated, and cyan for correlated.
 _MOST_VECTOR_DOTS = 3000
 _MOST_NUMBERED_MODES = 16
 _LONGEST_MODE_NAME = 14
@@ -28,10 +27,11 @@ def draw_kinetics(figure: Figure, kinetics: Kinetics) -> None:
     edges = np.arange(np.floor(decades.min()), np.floor(decades.max()) + 1.1, 0.2)
     n_all, _ = np.histogram(decades, edges)
     n_whole, _ = np.histogram(decades[~kinetics.is_cut_short], edges)
+    centres, width = (edges[1:] + edges[:-1]) / 2, 0.92 * (edges[1] - edges[0])
     if kinetics.is_cut_short.any():
-        lifetimes.stairs(n_all, edges, fill=True, color="#b5d5e8", label="Cut short by the scan")
+        lifetimes.bar(centres, n_all, width, color="#b5d5e8", label="Cut short by the scan")
         lifetimes.legend(loc="upper right")
-    lifetimes.stairs(n_whole, edges, fill=True, color=COLOURS[0])
+    lifetimes.bar(centres, n_whole, width, color=COLOURS[0])
     ticks = edges[::5].round()
     lifetimes.set_xticks(ticks, [f"{10**decade:g}" for decade in ticks])
     lifetimes.set(xlabel=f"Lifetime ({unit})", ylabel="Events", ylim=(0, 1.25 * n_all.max()))
@@ -58,14 +58,14 @@ def draw_configurations(figure: Figure, configurations: Configurations) -> None:
     """Mean spectra, stacked with the commonest on top, beside the silhouette of each number."""
     prototypes, silhouettes = configurations.prototypes, configurations.silhouettes
     height_in, has_choice = figure.get_figheight() - 0.85, len(silhouettes) > 1
-    place = box(figure, 1.3, 0.55, 6.9 if has_choice else 9.35, height_in)
+    place = box(figure, 1.0, 0.55, 7.2 if has_choice else 9.65, height_in)
     spectra = figure.add_axes(place, title="Mean picocavity spectrum")
     x = prototypes.axis.values
     for number, spectrum in enumerate(prototypes.spectra):
         spectra.plot(x, 0.9 * spectrum / max(spectrum.max(), 1e-9) - number, linewidth=0.8)
     counts = configurations.counts()[:-1].tolist()
-    labels = [f"{number}: {counted(count, 'event')}" for number, count in enumerate(counts)]
-    spectra.set_yticks(-np.arange(len(prototypes)), labels, color=INK)
+    labels = [f"No. {number}\n{counted(count, 'event')}" for number, count in enumerate(counts)]
+    spectra.set_yticks(0.2 - np.arange(len(prototypes)), labels, color=INK, size=8)
     spectra.tick_params(axis="y", length=0)
     spectra.spines["left"].set_visible(False)
     spectra.set(xlabel=AXIS_LABEL[prototypes.axis.unit], xlim=(x[0], x[-1]))

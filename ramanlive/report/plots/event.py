@@ -123,7 +123,8 @@ def draw_event(figure: Figure, path: Trajectory) -> None:
         space: Any = figure.add_axes(box(figure, 7.3, 0.3, 3.25, 3.25), projection="3d")
         space.plot(*positions.T, **thread)
         space.scatter(*positions.T, depthshade=False, **dots)
-        space.set(title="Trajectory", xlabel=names[0], ylabel=names[1], zlabel=names[2])
+        space.text2D(0.1, 1.02, "Trajectory", size=10, transform=space.transAxes)
+        space.set(xlabel=names[0], ylabel=names[1], zlabel=names[2])
         space.tick_params(labelsize=7, pad=0)
         for axis in (space.xaxis, space.yaxis, space.zaxis):
             axis.set_pane_color((0.97, 0.975, 0.985))
