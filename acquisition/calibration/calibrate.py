@@ -45,8 +45,8 @@ def calibrate_file(
 
 def _typical_spectrum(file: SpectraFile) -> tuple[Axis, Array]:
     """The median of the first frames of the sample, which is free of cosmic rays."""
-    is_sample = ("series", "single", "map")
-    scans = [stored for stored in file.scans if stored.n_frames and stored.scan.kind in is_sample]
+    kinds = ("series", "single", "map")
+    scans = [stored for stored in file.scans if stored.n_frames and stored.scan.kind in kinds]
     frames: list[Array] = []
     for stored in scans:
         if stored.scan.axis != scans[0].scan.axis:

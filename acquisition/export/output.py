@@ -35,8 +35,8 @@ def replacing(path: Path, tag: str = "") -> Iterator[Path]:
         if error.filename not in (None, str(draft)):
             raise
         raise UserError(
-            f"Cannot write {path}: {error.strerror}. Close it if another program has it open, "
-            "and check that the disk has room."
+            f"Cannot write {path}: {error.strerror or error}. Close it if another program has it "
+            "open, and check that the disk has room."
         ) from error
     finally:
         draft.unlink(missing_ok=True)
@@ -61,7 +61,8 @@ def claim_output(
         is_read_whole = source.is_dir() and not is_recording(source)
         if is_read_whole and not as_folder and source.resolve() == real.parent:
             raise UserError(f"{path} would be read as a spectrum of {source}. Write it elsewhere.")
-    if real.exists() and not (real.is_dir() == as_folder and is_replaceable(real, is_own_kind)):
+    is_right_type = real.is_dir() if as_folder else real.is_file()
+    if real.exists() and not (is_right_type and is_replaceable(real, is_own_kind)):
         raise UserError(
             f"{path} exists, and is kept, since this command did not write it. Name another "
             "output, or delete it."
