@@ -49,29 +49,29 @@ def claim_output(
 
     An output replaces only what is empty or of its own kind, and never a recording or an input.
     """
-    real = path.resolve()
+    real, remedy = path.resolve(), f"Name another {'folder' if as_folder else 'file'}"
     is_part = is_recording(real.parent) and real.name.casefold().startswith(_PARTS_OF_A_RECORDING)
     if is_part or is_recording(real):
-        raise UserError(f"{path} belongs to a recording, and is kept. Name another output.")
+        raise UserError(f"{path} belongs to a recording, and is kept. {remedy}.")
     if real.is_dir() and not as_folder:
         raise UserError(f"{path} is a folder. Name a file.")
     for source in filter(Path.exists, inputs):
         if real.exists() and real.samefile(source):
-            raise UserError(f"{path} is an input, and is kept. Name another output.")
+            raise UserError(f"{path} is an input, and is kept. {remedy}.")
         is_read_whole = source.is_dir() and not is_recording(source)
         if is_read_whole and not as_folder and source.resolve() == real.parent:
             raise UserError(f"{path} would be read as a spectrum of {source}. Write it elsewhere.")
     is_right_type = real.is_dir() if as_folder else real.is_file()
     if real.exists() and not (is_right_type and is_replaceable(real, is_own_kind)):
         raise UserError(
-            f"{path} exists, and is kept, since this command did not write it. Name another "
-            "output, or delete it."
+            f"{path} exists, and is kept, since this command did not write it. {remedy}, or "
+            "delete it."
         )
     try:
         real.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UserError(
-            f"Cannot make the folder {path.parent}: {error.strerror}. Name another output."
+            f"Cannot make the folder {path.parent}: {error.strerror}. {remedy}."
         ) from error
 
 
