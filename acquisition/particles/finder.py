@@ -1,13 +1,14 @@
 """Finds the particles in a dark-field image, and tells which stand alone."""
 
 import math
+import re
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 from scipy import ndimage
 from scipy.spatial import KDTree
 
@@ -38,15 +39,38 @@ def read_image(path: Path) -> Array:
         with warnings.catch_warnings():
             warnings.simplefilter("error", Image.DecompressionBombWarning)
             with Image.open(path) as image:
-                ImageOps.exif_transpose(image, in_place=True)  # as a viewer shows it
-                is_grey = image.mode in ("L", "F") or image.mode.startswith("I")
-                pixels = np.asarray(image if is_grey else image.convert("RGB"))
+                low_byte_tiles = _low_byte_tiles(image)
+                brightness = _brightness(image)
+            if low_byte_tiles:
+                with Image.open(path) as image:
+                    image.tile = low_byte_tiles
+                    brightness = 256 * brightness + _brightness(image)
     except (Image.DecompressionBombWarning, Image.DecompressionBombError) as error:
         raise UserError(f"{path} has over 89 million pixels. Crop it or bin it.") from error
     except (OSError, ValueError, SyntaxError) as error:
         raise UserError(f"{path} cannot be read as an image. Save it as PNG or TIFF.") from error
-    brightness = pixels.astype(np.float32) if is_grey else pixels.sum(axis=2, dtype=np.float32)
-    return np.nan_to_num(brightness, posinf=0.0, neginf=0.0)
+    return np.asarray(np.nan_to_num(brightness, posinf=0.0, neginf=0.0))
+
+
+def _brightness(image: Image.Image) -> Array:
+    ImageOps.exif_transpose(image, in_place=True)  # as a viewer shows it
+    if image.mode in ("L", "F") or image.mode.startswith("I"):
+        return np.asarray(image, np.float32)
+    return np.asarray(np.asarray(image.convert("RGB")).sum(axis=2, dtype=np.float32))
+
+
+def _low_byte_tiles(image: ImageFile.ImageFile) -> list[ImageFile._Tile]:
+    """Of 16-bit colour Pillow keeps the high byte, which holds little of a 12-bit camera's counts.
+
+    Decoding it again in the other byte order gives the rest. Empty for any other image.
+    """
+    tiles = []
+    for codec, extents, offset, arguments in image.tile:
+        raw_mode, *rest = arguments if isinstance(arguments, tuple) else (arguments,)
+        if match := re.fullmatch(r"(RGBA?;16)([BLN])", str(raw_mode)):
+            swapped = match[1] + ("L" if match[2] == "B" else "B")
+            tiles.append(ImageFile._Tile(codec, extents, offset, (swapped, *rest)))
+    return tiles
 
 
 def find_spots(

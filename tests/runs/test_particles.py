@@ -1,12 +1,15 @@
 """Particle lists, and the finder that makes them."""
 
 import json
+import struct
+import zlib
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
+from PIL.PngImagePlugin import putchunk
 
 from acquisition.errors import UserError
 from acquisition.particles.finder import find_spots, read_image
@@ -58,6 +61,16 @@ def test_the_same_particles_are_found_however_the_image_was_saved(tmp_path, fiel
     Image.fromarray(counts).save(tmp_path / form)
     spots = find_spots(read_image(tmp_path / form), um_per_px)
     assert_same_points(Placement(um_per_px, (0, 0)).positions_um(spots, "chosen"), true_um, 0.15)
+
+
+def test_colour_of_16_bits_keeps_its_depth(tmp_path):
+    counts = np.random.default_rng(0).integers(4096, size=(4, 5, 3)).astype(">u2")
+    with (tmp_path / "deep.png").open("wb") as file:  # Pillow cannot save one
+        file.write(b"\x89PNG\r\n\x1a\n")
+        putchunk(file, b"IHDR", struct.pack(">II5B", 5, 4, 16, 2, 0, 0, 0))
+        putchunk(file, b"IDAT", zlib.compress(b"".join(b"\0" + row.tobytes() for row in counts)))
+        putchunk(file, b"IEND", b"")
+    np.testing.assert_array_equal(read_image(tmp_path / "deep.png"), counts.sum(axis=2))
 
 
 def test_a_photograph_is_taken_the_way_up_that_a_viewer_shows_it(tmp_path):
