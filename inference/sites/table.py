@@ -6,10 +6,9 @@ import msgspec
 import numpy as np
 
 from acquisition.arrays import Array
+from acquisition.export.output import replacing
 from acquisition.formats.document import read_document
 
-FORMAT = "ramanlive sites"
-VERSION = 1
 SHIPPED = Path(__file__).parent / "data"
 _RANGE_ANGSTROM = 0.6  # over which the overlap with the metal's orbitals falls to 1/e
 _FIT_DEGREE = 3
@@ -49,8 +48,8 @@ class Site(msgspec.Struct, frozen=True):
 
 
 class SiteTable(msgspec.Struct, frozen=True, kw_only=True):
-    format: str = FORMAT
-    version: int = VERSION
+    format: str = "ramanlive sites"
+    version: int = 1
     molecule: str
     metal: str
     method: str
@@ -71,7 +70,8 @@ class SiteTable(msgspec.Struct, frozen=True, kw_only=True):
                 raise ValueError(f"the lists of site {site.name} do not fit each other")
 
     def save(self, path: Path) -> None:
-        path.write_bytes(msgspec.json.encode(self) + b"\n")
+        with replacing(path) as draft:
+            draft.write_bytes(msgspec.json.encode(self) + b"\n")  # compact: it is mostly numbers
 
 
 def load_table(path: Path | None = None) -> SiteTable:

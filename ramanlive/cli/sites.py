@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from inference.sites.table import SiteTable
 
 _MAX_DISTANCES = 200
+_DEFAULT_REPORT = Path("sites.html")
 _TableOutOption = Annotated[
     Path | None, typer.Option("--out", help="The table to write. Default: NAME.sites.json.")
 ]
@@ -41,7 +42,7 @@ def scan(
     peak_field: Annotated[float, typer.Option(min=1, help="At the adatom; 1 is uniform.")] = 5,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
-    json: JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Calculate how each mode shifts as a metal atom nears each site."""
     from acquisition.executor import open_executor
@@ -53,7 +54,8 @@ def scan(
         from inference.sites.chemistry.engines import Method
         from inference.sites.chemistry.molecule import candidate_atoms, read_molecule
         from inference.sites.chemistry.scan import SiteScan
-    with _needing_extra("sites" if engine == "xtb" else "dft"):
+    remedy = "\nOn Windows, pip has neither engine: use WSL, or `ramanlive sites import`."
+    with _needing_extra("sites" if engine == "xtb" else "dft", remedy):
         __import__("tblite" if engine == "xtb" else "pyscf.dispersion")
 
     n_distances = int((furthest - nearest) / step + 1e-6) + 1
@@ -82,7 +84,7 @@ def scan(
     tell(f"Finished points are kept in {work_folder}, so the same command carries on from them.")
     with open_executor(jobs, scheduler) as executor, progress("Scanning", work.n_points) as advance:
         calculations = work.run(executor, advance)
-    _finish(tabulate(calculations, Cavity(tilt_deg, twist_deg, peak_field)), out, json)
+    _finish(tabulate(calculations, Cavity(tilt_deg, twist_deg, peak_field)), out, as_json)
 
 
 def import_logs(
@@ -94,7 +96,7 @@ def import_logs(
     site: Annotated[
         str | None, typer.Option(help="The atom that the metal is held to. Default: its nearest.")
     ] = None,
-    json: JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Make the same table from Gaussian logs of freq=raman jobs."""
     from inference.sites.spectra import Cavity
@@ -104,7 +106,7 @@ def import_logs(
         from inference.sites.chemistry.gaussian import read_logs
 
     out = _table_path(out, logs[0])
-    _finish(tabulate(read_logs(logs, out.name.partition(".")[0], site), Cavity()), out, json)
+    _finish(tabulate(read_logs(logs, out.name.partition(".")[0], site), Cavity()), out, as_json)
 
 
 def match(
@@ -115,9 +117,7 @@ def match(
     table: Annotated[
         Path | None, typer.Option(help="From `sites scan` or `sites import`. Default: BPT's.")
     ] = None,
-    report: Annotated[Path, typer.Option("--out", help="The report to write.")] = Path(
-        "sites.html"
-    ),
+    report: Annotated[Path, typer.Option("--out", help="The report to write.")] = _DEFAULT_REPORT,
     assignments: Annotated[
         Path | None, typer.Option(help="Your own ranges of the modes: mode, low_cm1, high_cm1.")
     ] = None,
@@ -132,10 +132,12 @@ def match(
     figures: Annotated[
         Literal["svg", "png"] | None, typer.Option(help="Save the figures as files too.")
     ] = None,
-    json: JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Rank the sites by how well they explain the measured pair correlations."""
+    from acquisition.export.output import claim_output
     from inference.sites.match import SiteRanking, verdict
+    from ramanlive.report import is_report
     from ramanlive.report.page import FigureFiles
     from ramanlive.settings import parse_settings
     from ramanlive.sites.measured import measured_pairs
@@ -143,8 +145,9 @@ def match(
 
     if report.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"--out is {report}. Name an .html file.")
-    chosen = {"table": table, "assignments": assignments, "threshold": threshold, "scale": scale}
-    options = chosen | {"tolerance_cm1": tolerance_cm1, "all_sites": all_sites}
+    claim_output(report, [], is_report)
+    options = {"table": table, "assignments": assignments, "threshold": threshold, "scale": scale}
+    options |= {"tolerance_cm1": tolerance_cm1, "all_sites": all_sites}
     given = {key: value for key, value in options.items() if value is not None}
     ranking = SiteRanking(parse_settings({"sites": given}).sites)
     for pairs in measured_pairs(results):
@@ -152,7 +155,7 @@ def match(
     scores = ranking.scores()
     files = FigureFiles(report.with_name(f"{report.stem}_figures"), figures) if figures else None
     build_report(ranking, scores, files).write(report)
-    if json:
+    if as_json:
         print_json({"verdict": verdict(scores), "sites": scores, "report": report})
         return
     typer.echo(f"{'Site':8}{'Agreeing':>12}{'Agreement':>11}{'p':>9}")
@@ -163,12 +166,12 @@ def match(
 
 
 @contextmanager
-def _needing_extra(extra: str) -> Iterator[None]:
+def _needing_extra(extra: str, more: str = "") -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
         raise UserError(
-            f'This needs {error.name}. In ramanlive\'s folder, run: pip install ".[{extra}]"'
+            f'This needs {error.name}. In ramanlive\'s folder, run: pip install ".[{extra}]"{more}'
         ) from error
 
 
@@ -181,11 +184,11 @@ def _table_path(out: Path | None, source: Path) -> Path:
     return out
 
 
-def _finish(table: "SiteTable", out: Path, json: bool) -> None:
+def _finish(table: "SiteTable", out: Path, as_json: bool) -> None:
     table.save(out)
     for notice in table.notices:
         tell(notice)
-    if json:
+    if as_json:
         sites = [
             {
                 "site": site.name,

@@ -5,7 +5,8 @@ import pytest
 
 from acquisition.errors import UserError
 from inference.sites.chemistry.engines import NO_FIELD, Method
-from inference.sites.chemistry.molecule import candidate_atoms, read_molecule
+from inference.sites.chemistry.molecule import candidate_atoms, make_molecule, read_molecule
+from inference.sites.chemistry.point import Point, compute
 from inference.sites.table import SHIPPED, load_table
 
 pytest.importorskip("tblite")
@@ -69,9 +70,6 @@ def test_forces_in_a_field_are_the_slope_of_the_energy(method):
 
 
 def test_dft_gives_hydrogens_stretch_and_its_raman_activity():
-    from inference.sites.chemistry.molecule import make_molecule
-    from inference.sites.chemistry.point import Point, compute
-
     molecule = make_molecule(["H", "H"], np.array([[0, 0, 0], [0, 0, 0.743]]), "hydrogen")
     free = compute(Point(molecule, Method("pyscf", "6-31g"), molecule.positions_angstrom))
     assert free.shift_cm1 == pytest.approx([4401], rel=0.02)  # the measured harmonic frequency
@@ -100,6 +98,13 @@ def test_a_scan_finds_that_gold_softens_a_double_bond_and_it_resumes(cli, tmp_pa
     assert [path.stat().st_mtime_ns for path in kept] == written_at
     assert lost.exists()
     assert out.read_bytes() == first_bytes
+
+
+@pytest.mark.parametrize(("engine", "said"), [("xtb", "beyond radon"), ("pyscf", "Give --basis")])
+def test_an_element_that_the_engine_lacks_is_named_as_the_cause(cli, tmp_path, engine, said):
+    molecule = written(tmp_path, "2\n\nU 0 0 0\nO 0 0 1.9")
+    options = ["--engine", engine, "--basis", "6-31g", "--site", "O2", "--jobs", 1]
+    assert said in cli("sites", "scan", molecule, "--out", tmp_path / "u.json", *options).stderr
 
 
 def test_a_scan_overwrites_nothing_but_a_table(cli, tmp_path):

@@ -115,6 +115,13 @@ def test_results_that_cannot_be_ranked_say_why(cli, tmp_path, text, said):
     assert said in outcome.stdout + outcome.stderr
 
 
+def test_the_report_replaces_no_other_page(cli, tmp_path):
+    (tmp_path / "correlations.csv").write_text(HEADER, encoding="utf-8")
+    (tmp_path / "notes.html").write_text("<p>Mine</p>", encoding="utf-8")
+    assert "is kept" in cli("sites", "match", tmp_path, "--out", tmp_path / "notes.html").stderr
+    assert (tmp_path / "notes.html").read_text(encoding="utf-8") == "<p>Mine</p>"
+
+
 def test_a_table_of_version_1_opens():
     table = load_table(Path(__file__).parents[1] / "fixtures" / "v1" / "sites.json")
     (site,) = table.sites

@@ -1,5 +1,6 @@
 """Energy and forces in a uniform electric field, from GFN2-xTB or from DFT."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -8,10 +9,12 @@ from ase.data import atomic_numbers
 from ase.units import Bohr, Hartree
 
 from acquisition.arrays import Array
+from acquisition.errors import UserError
 
 EngineName = Literal["xtb", "pyscf"]
 NO_FIELD = np.zeros(3)
 _FIRST_WITH_ECP = 37  # def2 basis sets replace the core from rubidium on
+_LAST_IN_XTB = 86
 
 
 class ConvergenceError(Exception):
@@ -38,6 +41,8 @@ class Method:
         numbers = np.array([atomic_numbers[symbol] for symbol in symbols])
         n_unpaired = int(numbers.sum() - self.charge) % 2
         if self.engine == "xtb":
+            if numbers.max() > _LAST_IN_XTB:
+                raise UserError("GFN2-xTB has no element beyond radon. Import Gaussian logs.")
             return _Xtb(numbers, self.charge, n_unpaired)
         return _Dft(numbers, self.charge, n_unpaired, self.basis)
 
@@ -74,11 +79,16 @@ class _Dft:
     def evaluate(self, positions_angstrom: Array, field_au: Array) -> tuple[float, Array]:
         from pyscf import gto
 
-        molecule = gto.M(
-            atom=list(zip(self._numbers, positions_angstrom, strict=True)),
-            ecp={number: self._basis for number in self._numbers if number >= _FIRST_WITH_ECP},
-            **self._options,
-        )
+        atoms = list(zip(self._numbers, positions_angstrom, strict=True))
+        ecp = {number: self._basis for number in self._numbers if number >= _FIRST_WITH_ECP}
+        try:
+            with warnings.catch_warnings(action="ignore"):  # which suggest another package
+                molecule = gto.M(atom=atoms, ecp=ecp, **self._options)
+        except RuntimeError:
+            raise UserError(
+                f"PySCF has no basis {self._basis} for all of these atoms, the metal included. "
+                "Give --basis one such as def2-svp."
+            ) from None
         scf = molecule.KS(xc="b3lyp-d3bj").set(conv_tol=1e-11, max_cycle=200, chkfile=None)
         core = scf.get_hcore() + np.einsum("x,xij->ij", field_au, molecule.intor("int1e_r"))
         scf.get_hcore = lambda *_: core

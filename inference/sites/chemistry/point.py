@@ -11,6 +11,7 @@ from ase.constraints import FixInternals
 from ase.optimize import BFGS
 
 from acquisition.arrays import Array
+from acquisition.errors import UserError
 from inference.sites.chemistry.engines import NO_FIELD, ConvergenceError, Engine, Method
 from inference.sites.chemistry.molecule import surface_atoms
 from inference.sites.geometry import Geometry, Molecule
@@ -58,6 +59,8 @@ def compute(point: Point) -> Geometry:
     with BFGS(atoms, logfile=None) as optimiser:
         try:
             has_converged = optimiser.run(_MAX_FORCE_EV_PER_ANGSTROM, _MAX_STEPS)
+        except UserError:
+            raise
         except (ValueError, RuntimeError, ZeroDivisionError) as error:  # from ASE's constraints
             raise ConvergenceError("the metal could not be held in place") from error
     if not has_converged:
