@@ -20,6 +20,7 @@ from inference.settings import StepSettings
 T = TypeVar("T")
 
 _IMPORT_TIMEOUT_S = 120.0
+_REMEDY = "Return one number for each frame."
 
 
 class UserStep:
@@ -37,12 +38,13 @@ class UserStep:
         named = returned if isinstance(returned, Mapping) else {"value": returned}
         columns: dict[str, Array] = {}
         for name, values in named.items():
-            column = columns[str(name)] = np.asarray(values, np.float64)
+            try:
+                column = columns[str(name)] = np.asarray(values, np.float64)
+            except (TypeError, ValueError):
+                raise UserError(f"its {name!r} is not numbers. {_REMEDY}") from None
             if column.shape != (len(block),):
-                raise UserError(
-                    f"it returned shape {column.shape} as {name!r} for {len(block)} frames. "
-                    "Return one number for each frame."
-                )
+                found = f"it returned shape {column.shape} as {name!r} for {len(block)} frames."
+                raise UserError(f"{found} {_REMEDY}")
         return StepOutput(self._settings.name, columns)
 
     def _load(self) -> Callable[[Array, Array], Any]:

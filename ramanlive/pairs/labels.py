@@ -43,9 +43,23 @@ class Stretch(NamedTuple):
     last_frame: int
 
 
+class _ScanTracks:
+    """One scan's PEAK rows, indexed so that a label costs no more in a long scan."""
+
+    def __init__(self, peaks: Array) -> None:
+        self._peaks = peaks[np.argsort(peaks["frame"], kind="stable")]
+        self._frames = self._peaks["frame"].copy()
+        by_track = pd.Series(self._frames).groupby(self._peaks["track"]).indices
+        self.frames_by_track = {int(track): self._frames[rows] for track, rows in by_track.items()}
+
+    def between(self, first_frame: int, last_frame: int) -> Array:
+        start, stop = np.searchsorted(self._frames, [first_frame, last_frame + 1])
+        return self._peaks[start:stop]
+
+
 def read_labelled_pairs(paths: Sequence[Path], tracks_path: Path | None) -> list[LabelledPair]:
     """Each table's tracks are in `tracks_path`, or else in the tracks.csv beside it."""
-    scans: dict[Path, dict[int, Array]] = {}
+    scans: dict[Path, dict[int, _ScanTracks]] = {}
     labels: dict[Stretch, int] = {}
     for path in paths:
         records = read_records(path, ("track_a", "track_b", "label"))
@@ -75,8 +89,7 @@ def _label(record: Record) -> int:
     return _SPELLINGS[word]
 
 
-def _read_tracks(path: Path) -> dict[int, Array]:
-    """PEAK rows by scan."""
+def _read_tracks(path: Path) -> dict[int, _ScanTracks]:
     remedy = "Give --tracks the tracks.csv that `ramanlive analyze` wrote, as it was written."
     if not path.is_file():
         raise UserError(f"There is no {path}. {remedy}")
@@ -93,23 +106,22 @@ def _read_tracks(path: Path) -> dict[int, Array]:
         raise UserError(f"{path} is not a table of tracks. {remedy}") from None
     if not all(np.isfinite(peaks[name]).all() for name in ("position", "fwhm", "snr")):
         raise UserError(f"{path} has rows without a position, width or SNR. {remedy}")
-    return {int(scan): peaks[rows] for scan, rows in by_scan.items()}
+    return {int(scan): _ScanTracks(peaks[rows]) for scan, rows in by_scan.items()}
 
 
-def _stretch(record: Record, source: Path, scans: dict[int, Array]) -> Stretch:
+def _stretch(record: Record, source: Path, scans: dict[int, _ScanTracks]) -> Stretch:
     """Of a pair that lasts longer than the network is trained on, the best-seen part."""
     if len(scans) != 1 and not record.has("scan"):
         raise record.error(f"{source} holds {len(scans)} scans. Name one, in a column `scan`.")
     scan = record.integer("scan") if record.has("scan") else min(scans)
-    peaks = scans.get(scan, np.empty(0, PEAK))
+    frames = scans[scan].frames_by_track if scan in scans else {}
     a, b = sorted((record.integer("track_a"), record.integer("track_b")))
     if a == b:
         raise record.error("track_a and track_b are the same. Give two different tracks.")
-    frames = [peaks["frame"][peaks["track"] == track] for track in (a, b)]
-    for track, seen in zip((a, b), frames, strict=True):
-        if not len(seen):
+    for track in (a, b):
+        if track not in frames:
             raise record.error(f"{source} has no track {track} in scan {scan}. Check the row.")
-    shared = np.intersect1d(*frames)
+    shared = np.intersect1d(frames[a], frames[b])
     if record.has("first_frame"):
         shared = shared[shared >= record.integer("first_frame")]
     if record.has("last_frame"):
@@ -123,10 +135,10 @@ def _stretch(record: Record, source: Path, scans: dict[int, Array]) -> Stretch:
     return Stretch(source, scan, a, b, int(best[0]), int(best[-1]))
 
 
-def _labelled_pair(stretch: Stretch, label: int, peaks: Array) -> LabelledPair:
+def _labelled_pair(stretch: Stretch, label: int, scan_tracks: _ScanTracks) -> LabelledPair:
     """The pair among its best-seen companions, since the network consults them too."""
     source, scan, a, b, first, last = stretch
-    peaks = peaks[(peaks["frame"] >= first) & (peaks["frame"] <= last)]
+    peaks = scan_tracks.between(first, last)
     present, n_seen = np.unique(peaks["track"], return_counts=True)
     tracks = np.union1d([a, b], present[np.argsort(-n_seen, kind="stable")[:MAX_OTHER_TRACKS]])
     traces = to_traces(peaks[np.isin(peaks["track"], tracks)], tracks, first, last - first + 1)

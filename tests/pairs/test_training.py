@@ -42,7 +42,7 @@ def test_fine_tuning_learns_the_users_own_rule(cli, labels):
     rows = [f"{scan},{a},{b},uncorrelated\n" for scan in range(20) for a, b in ((0, 1), (0, 2))]
     labels.write_text(HEADER + "".join(rows))
     out = labels.with_name("model")
-    run = cli("train", "correlation", labels, "--out", out, "--folds", 2, "--steps", 40, "--json")
+    run = cli("train", "correlation", labels, "--out", out, "--folds", 2, "--steps", 20, "--json")
     summary = json.loads(run.stdout)
     assert (summary["n_pairs"], summary["n_folds"], summary["accuracy_before"]) == (40, 2, 0.5)
     assert summary["accuracy_after"] >= 0.9

@@ -105,6 +105,8 @@ def raises(spectra, x):
     raise SystemExit("no luck")
 def misshapen(spectra, x):
     return x
+def wordy(spectra, x):
+    return ["good"] * len(spectra)
 def hangs(spectra, x):
     threading.Event().wait()
 """
@@ -115,6 +117,7 @@ def hangs(spectra, x):
     [
         ("raises", "no luck"),
         ("misshapen", "one number for each frame"),
+        ("wordy", "is not numbers"),
         ("hangs", "did not return"),
         ("absent", "absent"),
     ],
