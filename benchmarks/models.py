@@ -9,7 +9,6 @@ RAMANLIVE_TEST_DATA names the folder that holds labelled/.
 import argparse
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 import numpy as np
@@ -63,15 +62,11 @@ def main():
     pairs.sort(key=lambda pair: (pair[1] != "auto", pair[1] in NETWORKS))
 
     print(f"{'set':<26}{'model':<15}{'score':>8}  {'check':<26}{'unknown':>7}  target", flush=True)
-    with open_executor(arguments.jobs) as executor, ThreadPoolExecutor(12) as waiters:
-
-        def score(name, method):
+    with open_executor(arguments.jobs) as executor:
+        for name, method in pairs:
             protocol = Protocol("values" if name.endswith("values") else "groups", n_folds=6)
             evaluation = evaluate_dataset(sets[name], [method], protocol, TrainOptions(), executor)
-            return line(name, method, evaluation.summary())
-
-        for done in as_completed([waiters.submit(score, *pair) for pair in pairs]):
-            print(done.result(), flush=True)
+            print(line(name, method, evaluation.summary()), flush=True)
 
 
 def line(name, method, summary):
