@@ -14,19 +14,32 @@ INTRODUCTION = """# Settings
 
 Every key of `service.toml`. `ramanlive init --instrument NAME` writes a file to start from, and
 `ramanlive doctor` checks it. An unknown key or a bad value is refused by name. Paths start from the
-folder of the settings file. `python -m docs.generate_settings` writes this page from the schema.
+folder of the settings file. A table in double brackets may be repeated.
+`python -m docs.generate_settings` writes this page from the schema.
 """
-ORDER = ["instrument", "simulator", "acquisition", "plan", "stage", "laser", "shutter"]
-ORDER += [
-    "power_meter",
-    "tracking",
-    "correlation",
-    "configurations",
-    "sites",
-    "models",
-    "bands",
-    "steps",
-]
+# The tables in the order shown, each with the page that explains it.
+GUIDES = {
+    "instrument": "",
+    "andor": "instruments/andor.md",
+    "shamrock": "instruments/andor.md",
+    "renishaw": "instruments/renishaw.md",
+    "labram": "instruments/labram.md",
+    "folder": "instruments/folder.md",
+    "simulator": "instruments/twins.md",
+    "acquisition": "runs.md",
+    "plan": "runs.md#plans",
+    **dict.fromkeys(["stage", "laser", "shutter", "power_meter"], "instruments/devices.md"),
+    "tracking": "tracking.md",
+    "correlation": "correlation.md",
+    "configurations": "correlation.md#configurations",
+    "sites": "sites.md",
+    "models": "models.md",
+    "bands": "models.md",
+    "steps": "python.md#your-own-analysis-step",
+    "recording": "service.md#what-a-recording-holds",
+    "monitor": "monitor.md#access",
+    "bus": "service.md#on-two-machines",
+}
 
 
 def page() -> str:
@@ -40,10 +53,12 @@ def _tables(model: type[BaseModel], heading: str, prefix: str) -> Iterator[str]:
         if not nested[name]:
             yield f"| `{name}` | {_default(field)} | {_meaning(field)} |"
     yield ""
-    for name in sorted(nested, key=lambda name: [*ORDER, name].index(name)):
+    for name in sorted(nested, key=lambda name: [*GUIDES, name].index(name)):
         if table := nested[name]:
             is_repeated = get_origin(model.model_fields[name].annotation) in (list, tuple)
             title = f"`[[{prefix}{name}]]`" if is_repeated else f"`[{prefix}{name}]`"
+            if guide := GUIDES.get(name):
+                title += f"\n\nSee [{guide.partition('.')[0]}]({guide})."
             yield from _tables(table, title, f"{prefix}{name}.")
 
 
@@ -57,7 +72,10 @@ def _default(field: FieldInfo) -> str:
 def _meaning(field: FieldInfo) -> str:
     text = " ".join((field.description or "").split())
     if get_origin(field.annotation) is Literal:
-        text += f" One of {', '.join(f'`{choice}`' for choice in get_args(field.annotation))}."
+        choices = [f"`{choice}`" for choice in get_args(field.annotation)]
+        text += (
+            "" if all(choice in text for choice in choices) else f" One of {', '.join(choices)}."
+        )
     return text
 
 
