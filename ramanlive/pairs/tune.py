@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from inference.correlation.examples import LabelledPair
 from inference.correlation.fine_tuning import Validation, fine_tune
@@ -24,9 +25,11 @@ def tune(
     advance: Callable[..., None],
 ) -> Validation:
     rng = np.random.default_rng(seed)
-    network, validation = fine_tune(
-        load_network(start), pairs, drawn_examples(rng), n_folds, n_steps, rng, advance
-    )
+    # The batches are small, and on a busy PC threads that wait for each other cost ten times more.
+    with threadpool_limits(1):
+        network, validation = fine_tune(
+            load_network(start), pairs, drawn_examples(rng), n_folds, n_steps, rng, advance
+        )
     card = Card(
         trained_on=f"{read_card(start).trained_on}, then labelled pairs",
         n_pairs=len(pairs),
