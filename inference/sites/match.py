@@ -78,9 +78,10 @@ class SiteRanking:
         self.table: SiteTable = load_table(settings.table)
         sites = [site for site in self.table.sites if site.favourable or settings.all_sites]
         if not sites:
+            remedy = "Give --all-sites, or add" if self.table.sites else "Add"
             raise UserError(
-                f"{settings.table} has no favourable site. Add geometries with the metal at "
-                "several distances, or give --all-sites."
+                f"{settings.table} has no favourable site. {remedy} geometries with the metal at "
+                "several distances."
             )
         assigned = _read_assignments(settings, len(self.table.shift_cm1))
         self.lines = {s.name: visible_lines(s, settings.threshold, settings.scale) for s in sites}

@@ -22,6 +22,8 @@ def measured_pairs(results: Sequence[Path]) -> Iterator[tuple[Array, Array, Arra
 
 
 def _sources(path: Path) -> list[Path]:
+    if path.is_file() and is_recording(path.parent) and path.suffix == ".sqlite":
+        return [path.parent]
     if path.is_file() or is_recording(path):
         return [path]
     if tables := sorted(path.rglob("correlations.csv")):

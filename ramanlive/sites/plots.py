@@ -8,6 +8,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from scipy.optimize import isotonic_regression
 
 from acquisition.arrays import Array
 from acquisition.axis import AXIS_LABEL
@@ -19,6 +20,7 @@ PANELS_ACROSS = 2
 _DISTANCE = "Distance of the metal (Å)"
 _FINGERPRINT_CM1 = (400, 1750)
 _FWHM_CM1 = 8.0
+_LABELS_HIGH = 70  # as many mode numbers fit above each other in a panel
 _SIGNS = ScalarMappable(Normalize(-1, 1), SIGN_COLOURS)
 
 
@@ -69,7 +71,9 @@ def draw_frequencies(figure: Figure, sites: Sequence[Site], lines: Mapping[str, 
             colour = MUTED if change_cm1 == 0 else COLOURS[int(change_cm1 > 0)]
             axes.plot(distances, calculated[:, mode - 1], ".", c=colour, ms=2.5)
             axes.plot(smooth, fitted[:, mode - 1], c=colour, lw=0.8)
-            axes.annotate(f" {mode}", (smooth[-1], fitted[-1, mode - 1]), va="center", size=6.5)
+        heights_cm1 = _spread(fitted[-1, seen.mode - 1], np.ptp(axes.get_ylim()) / _LABELS_HIGH)
+        for mode, height_cm1 in zip(seen.mode, heights_cm1, strict=True):
+            axes.text(smooth[-1], height_cm1, f" {mode}", va="center", size=6.5)
         axes.set(title=f"Site {site.name}", xlabel=_DISTANCE, ylabel=AXIS_LABEL["cm-1"])
 
 
@@ -134,6 +138,14 @@ def _contact(site: Site) -> int:
     """The index of the closest distance that an adatom reaches."""
     index = int(np.searchsorted(site.distance_angstrom, CLOSEST_ANGSTROM))
     return min(index, len(site.distance_angstrom) - 1)
+
+
+def _spread(values: Array, gap: float) -> Array:
+    """The values, moved as little as keeps them `gap` apart."""
+    order, steps = np.argsort(values), gap * np.arange(len(values))
+    spread = np.empty_like(values)
+    spread[order] = isotonic_regression(values[order] - steps).x + steps
+    return spread
 
 
 def _seen_from_above(positions: Array) -> Array:

@@ -17,8 +17,8 @@ def build_report(
     page.heading("Ranking")
     page.notice(verdict(scores))
     page.table(
-        ["Site", "Pairs of modes", "Agreeing", "Agreement", "p"],
-        [[s.site, s.n_pairs, s.n_agreeing, s.agreement, s.p_value] for s in scores],
+        ["Site", "Pairs of modes", "Agreeing", "Agreement (%)", "p"],
+        [[s.site, s.n_pairs, s.n_agreeing, _percent(s.agreement), s.p_value] for s in scores],
     )
     page.text(
         "Sites are ranked by agreeing less disagreeing pairs, so that a few lucky pairs do not "
@@ -55,6 +55,10 @@ def build_report(
     with page.figure("frequencies", caption, _panel_size_in(len(sites), 7.0)) as figure:
         plots.draw_frequencies(figure, sites, ranking.lines)
     return page
+
+
+def _percent(share: float | None) -> int | None:
+    return None if share is None else round(100 * share)
 
 
 def _panel_size_in(n_panels: int, height_in: float) -> tuple[float, float]:
