@@ -13,6 +13,7 @@ from ramanlive.cli import (
     files,
     models,
     particles,
+    predict,
     service,
     setup,
     sites,
@@ -38,7 +39,7 @@ app.command()(files.info)
 app.command()(files.export)
 app.command()(files.calibrate)
 app.command()(models.evaluate)
-app.command()(models.predict)
+app.command()(predict.predict)
 app.command()(particles.particles)
 app.command()(service.process)
 app.command()(service.keys)

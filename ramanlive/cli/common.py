@@ -25,6 +25,10 @@ SpectraInOption = Annotated[
 CalibrationOption = Annotated[
     Path | None, typer.Option("--calibration", help="A file from `ramanlive calibrate`.")
 ]
+BackgroundOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Spectra with no sample, whose mean is subtracted."),
+]
 JobsOption = Annotated[
     int | None, typer.Option("--jobs", min=1, help="Local processes. Default: one for each core.")
 ]
