@@ -35,7 +35,8 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A part of a kernel. Only kernels may call it: entries for Python take long to compile."""
-    return cast(Function, njit(function, **_OPTIONS | {"no_cpython_wrapper": True}))
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+    return cast(Function, njit(function, **options))
 
 
 def pair_kernel(function: Function) -> Function:
