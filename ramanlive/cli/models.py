@@ -159,7 +159,8 @@ def _train(
         if report.resolve() == out.resolve():
             raise UserError(f"{out} cannot be both the model and the report. Name another file.")
         claim_output(report, data.files, is_report)
-    with progress(f"Training {method} on {len(data.samples):,} spectra") as advance:
+    tell(data.describe())
+    with progress(f"Training {method}") as advance:
         training = train_dataset(data, method, settings)
         advance(1, 1)
     save_model(training.trained.model, out)
@@ -173,7 +174,7 @@ def _train(
         print_json(training.summary() | {"out": out, "report": report})
         return
     score = describe_score(data.samples, training.held_out.score())
-    typer.echo(f"{score_name(data.samples)} in the validation within training: {score}")
+    typer.echo(f"{score_name(data.samples)}: {score} (`ramanlive evaluate` gives a stricter score)")
     typer.echo(f"Wrote {out}" + (f" and {report}" if report else ""))
 
 

@@ -113,6 +113,26 @@ def test_a_recording_gives_its_latest_labels_and_its_named_single_spectra(tmp_pa
     assert "stray" in data.notices[0]
 
 
+def test_a_recording_beside_the_class_folders_is_a_batch_with_its_own_labels(tmp_path):
+    class_folders(tmp_path)
+    (recording := tmp_path / "tuesday").mkdir()
+    create_journal(recording / FRAMES_FILE, "run")
+    with closing(Recorder(recording)) as recorder:
+        for item in (Scan(SMALL.axis), Frames(SMALL.spectra, np.zeros(20)), ScanEnd()):
+            recorder.emit(item)
+        for frame, text in enumerate([LABELS[0].lower(), "new", "new", "stray"]):
+            recorder.emit(recorder.label(text, frame))
+    data = read(tmp_path)
+    assert labels_of(data.samples)[20:].tolist() == [LABELS[0], "new", "new"]
+    assert data.describe().endswith("new. Batches: day 0, day 1, tuesday.")
+
+    with pytest.raises(UserError, match=r"2 usable.*only one spectrum.*stray"):
+        read(recording)
+    recording.rename(tmp_path / LABELS[0] / "tuesday")
+    with pytest.raises(UserError, match="frame 1 is labelled 'new'"):
+        read(tmp_path)
+
+
 def test_axes_that_differ_a_little_are_resampled_and_a_stray_one_is_named(tmp_path):
     files = class_folders(tmp_path)
     write_spectrum(files[3], SMALL.spectra[3], X + 12)

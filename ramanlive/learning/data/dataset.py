@@ -45,6 +45,14 @@ class Dataset:
     def task(self) -> Task:
         return "classifier" if self.samples.classes else "regressor"
 
+    def describe(self) -> str:
+        """What was found, so that a user sees at once if the folders were misunderstood."""
+        samples = self.samples
+        labels = f"Classes: {_some(samples.classes)}"
+        if not samples.classes:
+            labels = f"Values: {samples.y.min():g} to {samples.y.max():g}"
+        return f"{len(samples):,} spectra. {labels}. Batches: {_some(self.batch_names) or 'none'}."
+
 
 def read_dataset(path: Path, task: Task | None, options: DataOptions) -> Dataset:
     """With no `task`, it is told from the labels."""
@@ -69,19 +77,18 @@ def build_dataset(name: str, found: Rows, task: Task | None, options: DataOption
     if not rows:
         raise UserError(f"{name} holds no spectra. Check the path.")
     task = task or _evident_task(rows, notices)
-    if found.is_recorded:
-        rows = _usable_labels(rows, task, notices)
-    _check_count(name, rows)
+    rows = _usable_labels(rows, task, notices)
+    _check_count(name, rows, notices)
 
     aligned = align(rows, options)
     for index in np.flatnonzero(aligned.flags):
         flags = Flag(int(aligned.flags[index]))
         fault = f"{rows[index].origin}: the spectrum {_FAULTS[next(iter(flags))]}"
-        if not found.is_recorded and flags != Flag.SATURATED:
+        if not rows[index].is_recorded and flags != Flag.SATURATED:
             raise UserError(f"{fault}. Correct it, or leave it out.")
         notices.append(f"{fault}, and was left out.")
     rows = [row for row, flags in zip(rows, aligned.flags, strict=True) if not flags]
-    _check_count(name, rows)
+    _check_count(name, rows, notices)
 
     classes, y = _classes(name, rows) if task == "classifier" else ((), _values(name, rows))
     batch_names, groups = _groups(rows)
@@ -99,11 +106,11 @@ def build_dataset(name: str, found: Rows, task: Task | None, options: DataOption
     return Dataset(name, samples, [row.origin for row in rows], batch_names, folds, files, notices)
 
 
-def _check_count(name: str, rows: Sequence[Row]) -> None:
+def _check_count(name: str, rows: Sequence[Row], notices: Sequence[str]) -> None:
     if len(rows) < MIN_SPECTRA:
         raise UserError(
             f"{name} has {len(rows)} usable labelled spectra, and at least {MIN_SPECTRA} are "
-            "needed. Add more."
+            f"needed. Add more. {' '.join(notices[:3])}".rstrip()
         )
 
 
@@ -124,12 +131,13 @@ def _evident_task(rows: Sequence[Row], notices: list[str]) -> Task:
 def _usable_labels(rows: list[Row], task: Task, notices: list[str]) -> list[Row]:
     """Labels typed during a run cannot be edited, so those that do not fit are left out."""
     if task == "regressor":
-        unfit = {row.label for row in rows if label_number(row.label) is None}
+        unfit = {row.label for row in rows if row.is_recorded and label_number(row.label) is None}
         reason = "are not numbers"
     else:
-        spellings: dict[str, str] = {}
-        rows = [replace(r, label=spellings.setdefault(class_key(r.label), r.label)) for r in rows]
-        unfit = {label for label, n in Counter(row.label for row in rows).items() if n == 1}
+        first = {class_key(row.label): row.label for row in reversed(rows)}
+        rows = [replace(r, label=first[class_key(r.label)]) if r.is_recorded else r for r in rows]
+        counts = Counter(row.label for row in rows)
+        unfit = {row.label for row in rows if row.is_recorded and counts[row.label] == 1}
         reason = "have only one spectrum"
     if unfit:
         notices.append(f"These labels {reason}, and were left out: {_some(sorted(unfit))}.")

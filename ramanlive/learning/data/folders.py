@@ -1,4 +1,4 @@
-"""A folder for each class, in which subfolders are batches."""
+"""A folder for each class, in which subfolders are batches, and labelled recordings beside them."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +8,8 @@ from acquisition.formats.folder import spectrum_files
 from acquisition.formats.grid import cell_text
 from acquisition.formats.units import natural_key
 from acquisition.recording import is_recording
-from ramanlive.learning.data.recordings import read_recordings
+from inference.models.labels import class_key
+from ramanlive.learning.data.recordings import labelled_rows, latest_labels
 from ramanlive.learning.data.rows import DataOptions, Row, Rows, check_size, rows_of_file
 
 _PROSE = ("readme", "notes", "note", "license", "licence")
@@ -16,21 +17,24 @@ _MAX_DEPTH = 6
 
 
 def read_folder(path: Path, options: DataOptions) -> Rows:
-    classes = _subfolders(path)
-    if is_recording(path) or (classes and all(map(is_recording, classes))):
-        return read_recordings([path] if is_recording(path) else classes, options)
-    if not classes:
+    if is_recording(path):
+        return Rows(labelled_rows(path, options, batch=None), [path])
+    subfolders = _subfolders(path)
+    if not subfolders:
         raise UserError(
             f"{path} has no subfolders. Put each class's spectra in a folder named after it, or "
             "name a CSV file with the columns file, label and batch."
         )
     rows: list[Row] = []
     files, notices, n_values = [], [], 0
-    for folder in classes:
+    recordings = list(filter(is_recording, subfolders))
+    for folder in (each for each in subfolders if each not in recordings):
         members = list(_members(folder, _MAX_DEPTH))
         if not members:
             notices.append(f"{folder} holds no spectra, so it is no class.")
         for member in members:
+            if is_recording(member):
+                _check_labels_agree(member, cell_text(folder.name), path)
             parts = member.relative_to(folder).parts
             # A recording is a session of its own, and so a batch.
             batch = cell_text(parts[0]) if len(parts) > 1 or member.is_dir() else None
@@ -39,7 +43,19 @@ def read_folder(path: Path, options: DataOptions) -> Rows:
             check_size(member, n_values)
             rows += added
         files += members
-    return Rows(rows, files, notices=notices)
+    for recording in recordings:
+        rows += labelled_rows(recording, options, batch=cell_text(recording.name))
+    return Rows(rows, files + recordings, notices=notices)
+
+
+def _check_labels_agree(recording: Path, label: str, root: Path) -> None:
+    """In a class's folder, every frame of a recording is taken for that class."""
+    for frame, other in latest_labels(recording).items():
+        if class_key(other.text) not in ("", class_key(label)):
+            raise UserError(
+                f"{recording} is in the folder of {label!r}, but its frame {frame} is labelled "
+                f"{other.text!r}. Move it to {root}, where its own labels count."
+            )
 
 
 def _subfolders(folder: Path) -> list[Path]:

@@ -41,6 +41,7 @@ class Row:
     batch: str | None = None
     measurement: str | None = None  # shared by spectra of one file or scan, such as a map
     fold: str | None = None
+    is_recorded: bool = False  # labelled during a run, so that a fault in it cannot be corrected
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,6 @@ class Rows:
     rows: list[Row]
     files: list[Path]  # all that were read, which no output may overwrite
     target: str = "value"
-    is_recorded: bool = False  # labelled during a run, so that a faulty row cannot be corrected
     notices: Sequence[str] = ()
 
 
