@@ -1,6 +1,5 @@
 """Starts the processes, restarts any that dies, and stops them in order."""
 
-import io
 import os
 import queue
 import signal
@@ -9,7 +8,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import IO
@@ -17,6 +15,7 @@ from typing import IO
 import msgspec
 
 from acquisition.log import log
+from ramanlive.service import terminal
 from ramanlive.service.child import STOP_SIGNALS
 from ramanlive.service.context import Job
 from ramanlive.service.link import Order, Report, Role, encode_job
@@ -32,9 +31,6 @@ _EXIT_TIMEOUT_S = 30.0
 # unseen, outlive the supervisor, and so close the shutter.
 _OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-# Writes what the children print. A terminal that is paused, as a click does on Windows, holds up
-# only this thread.
-_terminal = ThreadPoolExecutor(1)
 
 
 class _Child:
@@ -64,7 +60,10 @@ class _Child:
         )
         self._listeners = [
             threading.Thread(target=listen, args=(pipe,), daemon=True)
-            for listen, pipe in ((self._listen, self.process.stdout), (_show, self.process.stderr))
+            for listen, pipe in (
+                (self._listen, self.process.stdout),
+                (terminal.show, self.process.stderr),
+            )
         ]
         for listener in self._listeners:
             listener.start()
@@ -122,12 +121,6 @@ class _Child:
                     self.outcome = report
                 self._news.put(None)
         self._news.put(None)
-
-
-def _show(pipe: IO[bytes]) -> None:
-    with io.TextIOWrapper(pipe, "utf-8", "replace") as lines:
-        for line in lines:
-            _terminal.submit(sys.stderr.write, line)
 
 
 class Supervisor:
@@ -247,7 +240,7 @@ class Supervisor:
                 child.stop()
         if is_unsafe:
             self._close_shutter()
-        wait([_terminal.submit(sys.stderr.flush)])  # so that the summary comes last
+        terminal.catch_up()  # so that the summary comes last
 
     def _say_once(self, text: str) -> None:
         if text not in self._said:
