@@ -267,7 +267,7 @@ def test_the_status_and_the_stage_map_follow_a_plan(run, open_page):
     page.mouse.click(*place_in(page, "#stage", *first))
     expect(page.locator("#shown-frame")).to_contain_text("first")
 
-    for width, height in ((768, 1024), (1024, 768), (2560, 1440)):
+    for width, height in ((360, 740), (768, 1024), (1024, 768), (2560, 1440)):
         page.set_viewport_size({"width": width, "height": height})
         assert page.evaluate("document.documentElement.scrollWidth") == width
         assert page.locator("#waterfall").bounding_box()["height"] > height / 5
@@ -303,7 +303,7 @@ def test_a_stall_a_gap_saturation_and_a_full_disk_are_announced(run, open_page, 
 
 
 def test_a_dead_process_is_announced_and_the_page_reconnects(scripted, open_page, monkeypatch):
-    monkeypatch.setattr("ramanlive.monitor.run.watch.DEAD_AFTER_S", 1.0)
+    monkeypatch.setattr("ramanlive.monitor.run.watch.DEAD_AFTER_S", 0.5)
     run = scripted()
     run.scan()
     add_quiet(run, 5)

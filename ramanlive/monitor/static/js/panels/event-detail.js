@@ -102,7 +102,9 @@ function show(detail) {
   zoom.setAxis(rows.axis);
   if (isAnother) zoom.chosen = aroundTracks();
   setHidden($("#event-reset-zoom"), !zoom.chosen);
+  const isOpening = isAnother || panel.hidden;
   panel.hidden = false;
+  if (isOpening) panel.scrollIntoView({ block: "nearest" }); // on a narrow screen the list is far below
   setText($("#event-title"), `Event ${detail.event} of scan ${detail.scan}`);
   const facts = [
     detail.scan_name,

@@ -34,7 +34,7 @@ export function drawTimeline(isGrowing = growing) {
   context.fillStyle = colour("residual");
   density.events.forEach((count, bin) => {
     const bar = count && height * (0.2 + (0.45 * count) / most);
-    context.fillRect(bin * step, (height - bar) / 2, Math.min(step, 2 * devicePixelRatio), bar);
+    context.fillRect(bin * step, (height - bar) / 2, 2 * devicePixelRatio, bar);
   });
   if (!stop) return;
   const length = Math.max((stop - first) * scale, 5);
