@@ -3,7 +3,17 @@
 import subprocess
 import sys
 
-PARTS = ["service", "bus", "monitor", "tracking", "archive", "preprocessing", "startup", "formats"]
+PARTS = [
+    "service",
+    "bus",
+    "monitor",
+    "tracking",
+    "archive",
+    "preprocessing",
+    "startup",
+    "formats",
+    "interfaces",
+]
 
 failed = []
 for part in PARTS:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import h5py
 
-from benchmarks.batch_support import FRAME_INTERVAL_S, simulated_scans, timed_analyze
+from benchmarks.batch_support import FRAME_INTERVAL_S, simulated_scans, timed
 
 N_PARTICLES = 70
 
@@ -35,12 +35,12 @@ def main():
         folder = Path(scratch)
         night, warm_up = folder / "night.h5", folder / "warm_up.h5"
         write_archive(warm_up, 1)
-        timed_analyze(warm_up, "--out", folder / "compiling")
+        timed("analyze", warm_up, "--out", folder / "compiling")
         write_archive(night, n_scans)
 
         def analyze(jobs):
             out = folder / str(jobs)
-            return timed_analyze(night, "--out", out, "--jobs", jobs, watch_memory=True)
+            return timed("analyze", night, "--out", out, "--jobs", jobs, watch_memory=True)
 
         two = analyze(2)
         print(f"{n_scans:,} scans, {two.summary['n_events']:,} events")

@@ -1,4 +1,4 @@
-"""Simulated inputs for the benchmarks of `analyze`, and a way to time the command."""
+"""Simulated scans, and a way to time a command."""
 
 import json
 import subprocess
@@ -34,15 +34,15 @@ class Timed:
     summary: dict
 
 
-def timed_analyze(*arguments, watch_memory=False):
+def timed(*arguments, watch_memory=False):
     """Run the real command, start-up included."""
-    command = [sys.executable, "-m", "ramanlive", "analyze", *map(str, arguments), "--json"]
+    command = [sys.executable, "-m", "ramanlive", *map(str, arguments), "--json"]
     largest = total = 0
     started = time.perf_counter()
     process = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     while True:
         try:
-            stdout, stderr = process.communicate(timeout=0.1 if watch_memory else None)
+            stdout, stderr = process.communicate(timeout=0.05 if watch_memory else None)
             break
         except subprocess.TimeoutExpired:
             with suppress(psutil.Error):

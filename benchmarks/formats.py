@@ -15,13 +15,11 @@ import time
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from subprocess import DEVNULL
 from xml.etree import ElementTree
 
 import h5py
 import numpy as np
 import pandas
-import psutil
 import renishawWiRE
 import sif_parser
 import spc_io
@@ -34,6 +32,7 @@ from acquisition.items import Frames, RunEnd, Scan
 from acquisition.journal import create_journal
 from acquisition.recorder import Recorder
 from acquisition.recording import FRAMES_FILE
+from benchmarks.batch_support import timed
 from tests.formats import samples
 
 X = np.linspace(-86, 2798, 1600).round(3)
@@ -159,20 +158,6 @@ def large_recording(folder, gigabytes):
     return folder
 
 
-def command_cost(*arguments):
-    """The seconds and the peak megabytes of the real command."""
-    started, peak = time.perf_counter(), 0
-    command = [sys.executable, "-m", "ramanlive", *map(str, arguments)]
-    process = psutil.Popen(command, stdout=DEVNULL, stderr=DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, process.memory_info().rss)
-        time.sleep(0.01)
-    if process.returncode:
-        sys.exit(f"{command} failed")
-    return time.perf_counter() - started, peak / 1e6
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gigabytes", type=float, default=1, help="size of the recording")
@@ -185,8 +170,6 @@ def main():
         for name, peers in REAL.items() if os.environ.get("RAMANLIVE_TEST_DATA") else ():
             compare(name, Path(os.environ["RAMANLIVE_TEST_DATA"], "files", name), peers)
 
-        info_s = min(command_cost("info", folder / ".sif")[0] for _ in range(3))
-        print(f"info on a .sif: {info_s:.2f} s (target 0.7)")
         (folder / ".sif").write_bytes((folder / ".sif").read_bytes()[:300].ljust(10**7, b"\0"))
         slowest_ms = max(refusal_ms(folder / name) for name in (".wdf", ".sif", ".spc", ".npz"))
         print(f"refusing a half-written file: {slowest_ms:.0f} ms at most (target 1,000)")
@@ -194,11 +177,11 @@ def main():
         recording = large_recording(folder / "recording", arguments.gigabytes)
         for suffix in (".npz", ".h5", ".csv"):
             out = (folder / "export").with_suffix(suffix)
-            seconds, megabytes = command_cost("export", recording, out)
+            export = timed("export", recording, out, watch_memory=True)
             out.unlink()
             print(
-                f"export of {arguments.gigabytes:g} GB to {suffix}: {seconds:.1f} s, "
-                f"{megabytes:.0f} MB (target 500)"
+                f"export of {arguments.gigabytes:g} GB to {suffix}: {export.wall_s:.1f} s, "
+                f"{export.total_mb:.0f} MB (target 500)"
             )
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.batch_support import timed_analyze
+from benchmarks.batch_support import timed
 from tests.support import Service
 
 ROLES = ("acquisition", "processor", "monitor")
@@ -48,7 +48,9 @@ def main():
         for name, early, late in zip(("supervisor", *ROLES, "all"), first, last, strict=True):
             growth = f"{late / early - 1:+.1%} (target: within 10%)"
             print(f"{name:12}{early:6.0f} MB after warm-up,{late:6.0f} MB at the end: {growth}")
-        again = timed_analyze(service.recording, "--out", Path(folder) / "out", watch_memory=True)
+        again = timed(
+            "analyze", service.recording, "--out", Path(folder) / "out", watch_memory=True
+        )
         print(f"analyze: {again.wall_s:.0f} s, {again.total_mb:.0f} MB (target: 500)")
 
 
