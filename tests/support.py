@@ -1,6 +1,8 @@
 """Helpers for tests that use real processes and sockets."""
 
 import json
+import os
+import re
 import signal
 import socket
 import subprocess
@@ -14,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from acquisition.bus.protocol import Address
 from acquisition.items import Frames, Note, Scan
 from acquisition.recording import is_recording, read_frames
 
@@ -90,6 +93,7 @@ class Service:
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # for Ctrl-Break
                 **popen_options,
             )
         self._seen = set()
@@ -103,6 +107,11 @@ class Service:
     @property
     def stderr(self):
         return self._stderr.read_text(encoding="utf-8", errors="replace")
+
+    @property
+    def bus(self):
+        """The address of the frames feed."""
+        return Address.parse(wait_until(lambda: re.search(r"bus=(tcp://\S+)\s", self.stderr))[1])
 
     def wait_for_monitor(self):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -141,9 +150,17 @@ class Service:
 
         def find():
             with suppress(psutil.Error):
-                return next((c for c in self.children() if c.cmdline()[-1:] == [role]), None)
+                found = [child for child in self.children() if child.cmdline()[-1:] == [role]]
+                # On Windows an environment's python.exe only starts the real one.
+                return max(found, key=psutil.Process.create_time, default=None)
 
         return wait_until(find)
+
+    def kill(self, *roles):
+        victims = [self.child(role) for role in roles]
+        for victim in victims:
+            victim.kill()
+        wait_until(lambda: not any(map(_is_alive, victims)))
 
     def wait(self):
         """The exit status."""
@@ -159,9 +176,13 @@ class Service:
 
     def interrupt(self):
         """Ctrl-C, which reaches every process. Returns the summary."""
-        for process in [self.process, *self.children()]:
-            with suppress(psutil.NoSuchProcess):
-                process.send_signal(signal.SIGINT)
+        children = self.children()
+        if os.name == "nt":
+            self.process.send_signal(signal.CTRL_BREAK_EVENT)
+        else:
+            for process in [self.process, *children]:
+                with suppress(psutil.NoSuchProcess):
+                    process.send_signal(signal.SIGINT)
         return self.summary()
 
     def kill_all(self):

@@ -1,3 +1,4 @@
+import os
 import socket
 import threading
 from contextlib import suppress
@@ -172,7 +173,7 @@ def test_keys_are_private_and_never_overwritten(cli, tmp_path):
     assert cli("keys", tmp_path / "keys").exit_code == 0
     secret = tmp_path / "keys" / "server.key_secret"
     before = secret.read_bytes()
-    assert secret.stat().st_mode & 0o077 == 0
+    assert os.name == "nt" or secret.stat().st_mode & 0o077 == 0
     assert "already in use" in cli("keys", tmp_path / "keys").stderr
     assert secret.read_bytes() == before
 

@@ -11,7 +11,11 @@ DEADLINE_MS = 60_000
 
 
 @pytest.fixture
-def scripted(tmp_path):
+def scripted(tmp_path, monkeypatch):
+    """Quick to notice a change, and too patient for a busy machine to matter."""
+    monkeypatch.setattr("ramanlive.monitor.run.watch._POLL_S", 0.05)
+    monkeypatch.setattr("ramanlive.monitor.run.watch.DEAD_AFTER_S", 30.0)
+    monkeypatch.setattr("ramanlive.monitor.run.alerts._HOLD_S", 3600.0)
     with ExitStack() as stack:
         yield lambda **options: stack.enter_context(ScriptedRun(tmp_path, **options))
 

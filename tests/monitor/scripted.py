@@ -97,7 +97,7 @@ class ScriptedRun(ExitStack):
         self._thread = threading.Thread(target=serve, args=(self._context, self._stop, ready.set))
         self._thread.start()
         assert ready.wait(DEADLINE_S)
-        wait_until(lambda: self.status()["answering"])
+        wait_until(lambda: (status := self.status())["answering"] and status["analyses"])
 
     def stop_monitor(self):
         self._stop.set()

@@ -1,5 +1,6 @@
 import json
 import logging
+import mimetypes
 import socket
 
 import pytest
@@ -69,6 +70,14 @@ def test_a_foreign_host_or_origin_is_refused_on_every_route(run):
 
 def test_no_other_site_can_frame_the_page(run):
     assert "frame-ancestors 'none'" in run.request(run.url())[2]["Content-Security-Policy"]
+
+
+def test_a_wrong_media_type_in_the_registry_does_not_reach_the_browser(scripted):
+    for suffix in (".js", ".css"):
+        mimetypes.add_type("text/plain", suffix)
+    run = scripted()
+    for path, media_type in (("js/main.js", "text/javascript"), ("css/theme.css", "text/css")):
+        assert run.request(run.url() + path)[2].get_content_type() == media_type
 
 
 def test_a_bad_command_is_refused_and_reaches_nothing(run):

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from acquisition.items import Label, Note, Scan
 from acquisition.recording import read_frames
 from tests.monitor.browser import colour_at, figure, submit
+from tests.service.support import stored_peaks
 from tests.support import wait_until
 
 
@@ -113,3 +114,6 @@ def test_the_transients_of_a_real_series_stand_out(service, open_page, test_data
 
     wait_until(lambda: min(red(328, 148), red(385, 148), red(335, 207)) > 200, 60)
     assert np.median([red(328, frame) for frame in range(350, 400, 5)]) < 80
+    seen = set(stored_peaks(replay.recording)["frame"])
+    assert len(seen & set(range(141, 157))) >= 8
+    assert len(seen & set(range(203, 213))) >= 5

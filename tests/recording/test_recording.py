@@ -21,6 +21,7 @@ from acquisition.items import Frames, Gap, Note, RunEnd, Scan, ScanEnd
 from acquisition.journal import create_journal
 from acquisition.recorder import Recorder
 from acquisition.recording import open_recording, read_frames
+from tests.support import wait_until
 
 AXIS = Axis(np.linspace(400, 1800, 8), "cm-1", 633.0)
 
@@ -123,6 +124,45 @@ def test_a_reader_that_never_lets_go_does_not_block_the_writer(tmp_path):
         for number in range(100):
             recorder.emit(numbered(number, 1))
         assert first_column(tmp_path) == [list(range(100))]
+
+
+def test_frames_reach_the_disk_while_a_reader_holds_on(tmp_path, monkeypatch):
+    synced_bytes = [0]
+    monkeypatch.setattr("acquisition.journal._SYNC_INTERVAL_S", 0.01)
+    monkeypatch.setattr(os, "fsync", lambda file: synced_bytes.append(os.fstat(file).st_size))
+    with (
+        new_recorder(tmp_path) as recorder,
+        closing(sqlite3.connect(tmp_path / "frames.sqlite")) as reader,
+    ):
+        reader.execute("BEGIN").execute("SELECT * FROM run").fetchall()
+        for item in (Scan(AXIS), numbered(0, 1)):
+            recorder.emit(item)
+        wait_until(lambda: synced_bytes[-1] == (tmp_path / "frames.sqlite-wal").stat().st_size)
+
+
+@pytest.mark.parametrize("state", ["finished", "write-protected", "cut off"])
+def test_reading_changes_nothing_in_a_recording(tmp_path, state):
+    def contents():
+        return {
+            path.name: path.read_bytes()
+            for path in folder.glob("frames*")
+            if "-shm" not in path.name
+        }
+
+    folder = tmp_path / ("copy" if state == "cut off" else "run")
+    with new_recorder(tmp_path / "run") as recorder:
+        for item in (Scan(AXIS), numbered(0, 2)):
+            recorder.emit(item)
+        shutil.copytree(
+            tmp_path / "run", tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "*-shm")
+        )
+    if state == "write-protected":
+        (folder / "frames.sqlite").chmod(0o444)
+    before = contents()
+    with read_frames(folder):  # two readers at once
+        assert first_column(folder) == [[0, 1]]
+    assert contents() == before
+    assert (folder / "frames.sqlite-shm").exists() == (state == "cut off")
 
 
 READ_UNPRIVILEGED = """

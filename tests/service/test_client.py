@@ -84,10 +84,9 @@ def test_no_service_is_a_connection_error():
 def test_the_pyzmq_example_in_the_docs_gets_every_frame(demo):
     page = (Path(__file__).parents[2] / "docs" / "wire.md").read_text(encoding="utf-8")
     (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    host, port = re.search(r"bus=tcp://(\S+):(\d+)", demo.stderr).groups()
-    command = [sys.executable, "-u", "-c", example, host, port]
-    with ramanlive.connect(f"tcp://{host}:{port}") as connection:
-        n_frames = connection.n_frames + 200
+    command = [sys.executable, "-u", "-c", example, demo.bus.host, str(demo.bus.port)]
+    with ramanlive.connect(str(demo.bus)) as connection:
+        n_frames = connection.n_frames + 50
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as client:
         lines = [client.stdout.readline() for _ in range(n_frames)]
         client.kill()

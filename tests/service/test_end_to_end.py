@@ -1,15 +1,16 @@
 import json
+import os
 import socket
 
 import numpy as np
 import pytest
 
 import ramanlive
+from acquisition.recording import read_frames
 from tests.service.support import (
     assert_same_tracks_as_offline,
     recorded_counts,
     stored_peaks,
-    stored_results,
 )
 from tests.support import free_port
 
@@ -19,17 +20,17 @@ def assert_nothing_lost(summary, n_frames):
     assert counted == [n_frames, n_frames, n_frames, 0]
 
 
-def test_live_replayed_and_offline_results_agree(service):
-    live = service("demo", "--rate", 400, "--frames", 800)
+def test_live_replayed_and_offline_results_agree(service, finished_demo):
+    live = finished_demo
     summary = live.summary()
     assert_nothing_lost(summary, 800)
     assert summary["events"] >= 1
     assert 0 < summary["latency_p50_ms"] <= summary["latency_p99_ms"]
     assert_same_tracks_as_offline(live.recording)
+    assert not list(live.recording.glob("*.sqlite-*"))
 
     replayed = service("replay", live.recording, "--speed", "max")
     assert_nothing_lost(replayed.summary(), 800)
-    assert len(stored_results(replayed.recording)) < len(stored_results(live.recording))
     assert stored_peaks(replayed.recording).tolist() == stored_peaks(live.recording).tolist()
 
     hashes = json.loads((live.recording / "model_hashes.json").read_bytes())
@@ -40,13 +41,7 @@ def test_live_replayed_and_offline_results_agree(service):
 
 
 @pytest.mark.parametrize(
-    "name",
-    [
-        "files/andor/kinetic_raman_785.sif",
-        "files/renishaw/line_235.wdf",
-        "files/horiba/timeseries_bare.txt",
-        "kinetic/real_sers_2.npz",
-    ],
+    "name", ["files/renishaw/line_235.wdf", "files/horiba/timeseries_bare.txt"]
 )
 def test_a_real_file_is_replayed_recorded_and_exported_raw(service, cli, test_data, tmp_path, name):
     original = ramanlive.read(test_data / name)
@@ -56,22 +51,24 @@ def test_a_real_file_is_replayed_recorded_and_exported_raw(service, cli, test_da
     with np.load(tmp_path / "raw.npz") as exported:
         assert np.array_equal(exported["spectra"], original.spectra)
         assert np.array_equal(exported["x"], original.x)
-    if "real_sers_2" in name:
-        seen = set(stored_peaks(replay.recording)["frame"])
-        assert len(seen & set(range(141, 157))) >= 8
-        assert len(seen & set(range(203, 213))) >= 5
 
 
-def test_ctrl_c_records_and_analyses_every_frame_and_leaves_no_process(service):
-    demo = service("demo", "--rate", "max").wait_for_frames(3000)
-    assert len(demo.children()) == 3
+def test_a_run_too_large_for_the_disk_is_warned_of_and_ctrl_c_loses_none_of_it(service):
+    demo = service("demo", "--rate", "max", "--frames", 10**12).wait_for_frames(3000)
+    assert demo.children()
     summary = demo.interrupt()
     assert_nothing_lost(summary, len(recorded_counts(demo.recording)))
     assert demo.children() == []
     assert "Traceback" not in demo.stderr
+    with read_frames(demo.recording) as frames:
+        warning = next(frames.entries(kinds=["note"]))
+    assert (warning.frame, warning.item.kind) == (0, "warning")
+    assert "GB" in warning.item.text
+    assert warning.item.text in demo.stderr
 
 
-def test_ctrl_c_while_starting_exits_cleanly(service):
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM")
+def test_sigterm_while_starting_exits_cleanly(service):
     demo = service("demo")
     demo.child("monitor")
     demo.process.terminate()

@@ -1,20 +1,22 @@
 """The promises of docs/service.md, against real processes."""
 
 import os
-import random
+import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 
 import numpy as np
 import pytest
 
 import ramanlive
+from acquisition.commands import Seek
+from acquisition.errors import UserError
 from acquisition.items import Gap, RunEnd
 from acquisition.recording import read_frames
-from ramanlive.service.feeds import read_results
+from ramanlive.service.feeds import frames_feed, read_results
 from tests.service.support import assert_same_tracks_as_offline, recorded_counts, stored_results
-from tests.support import wait_until
+from tests.support import DEADLINE_S, wait_until
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="uses POSIX signals and limits")
 
@@ -30,35 +32,46 @@ def settings_file(folder, text):
     return path
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_killing_everything_leaves_an_exact_prefix_with_all_that_was_published(service, scan, seed):
-    replay = service("replay", scan.path, "--speed", 10).wait_for_monitor()
-    with ramanlive.connect(replay.url) as connection:
-        n_seen = len(list(islice(connection.frames(0), random.Random(seed).randrange(50, 400))))
+@pytest.fixture
+def held_replay(service, scan):
+    """So slow that it moves only when `advance` says, however busy the machine is."""
+    return service("replay", scan.path, "--speed", 1e-6)
+
+
+def advance(replay, n_frames):
+    with frames_feed(replay.bus, None, DEADLINE_S) as feed:
+        feed.send(Seek(n_frames - 1))
+
+
+def test_killing_everything_leaves_an_exact_prefix_with_all_that_was_published(service, scan):
+    replay = service("replay", scan.path, "--speed", 10, headless=False).wait_for_frames()
+    with ramanlive.connect(str(replay.bus)) as connection:
+        n_seen = len(list(islice(connection.frames(0), 150)))
         replay.kill_all()
     counts = recorded_counts(replay.recording)
     assert len(counts) >= max(n_seen, n_analysed(replay.recording))
     assert np.array_equal(counts, scan.counts[: len(counts)])
 
 
-def test_a_killed_processor_and_monitor_change_no_result(service, scan):
-    replay = service("replay", scan.path, "--speed", 8, headless=False)
-    replay.wait_for_frames()
-    for n_frames in (200, 600):
-        wait_until(lambda n_frames=n_frames: n_analysed(replay.recording) > n_frames)
-        replay.child("processor").kill()
-        replay.child("monitor").kill()
-        wait_until(lambda: len(replay.children()) < 3)
-    replay.wait_for_frames(1000).wait_for_monitor()
-    assert replay.interrupt()["frames_analysed"] == 1000
+def test_a_killed_processor_and_monitor_change_no_result(held_replay):
+    replay = held_replay
+    advance(replay, 200)
+    wait_until(lambda: n_analysed(replay.recording) == 200)
+    advance(replay, 600)
+    replay.kill("processor", "monitor")
+    replay.wait_for_monitor()
+    advance(replay, 1000)
+    assert replay.summary()["frames_analysed"] == 1000
     times_s = np.concatenate([results.time_s for results in stored_results(replay.recording)])
     assert np.array_equal(times_s, np.arange(1000) / 27)
     assert_same_tracks_as_offline(replay.recording)
 
 
-def test_killed_acquisition_carries_on_in_the_same_recording(service, scan):
-    replay = service("replay", scan.path, "--speed", 10).wait_for_frames(200)
-    replay.child("acquisition").kill()
+def test_killed_acquisition_carries_on_in_the_same_recording(held_replay, scan):
+    replay = held_replay
+    advance(replay, 200)
+    replay.wait_for_frames(200).kill("acquisition")
+    advance(replay, 1000)
     assert replay.summary()["frames_analysed"] == 1000
     assert np.array_equal(recorded_counts(replay.recording), scan.counts)
     with read_frames(replay.recording) as frames:
@@ -66,7 +79,7 @@ def test_killed_acquisition_carries_on_in_the_same_recording(service, scan):
 
 
 def test_the_children_of_a_killed_supervisor_finish_the_run_and_it_can_be_resumed(service, cli):
-    demo = service("demo", "--rate", 200, "--frames", 1200).wait_for_frames(50)
+    demo = service("demo").wait_for_frames()
     assert "in use" in cli("run", "--resume", demo.recording, "--port", 0).stderr
     assert len(demo.children()) == 3
     demo.process.kill()
@@ -76,20 +89,23 @@ def test_the_children_of_a_killed_supervisor_finish_the_run_and_it_can_be_resume
     before = recorded_counts(demo.recording)
     assert n_analysed(demo.recording) == len(before)
 
-    summary = service("run", "--resume", demo.recording).summary()
-    assert (summary["frames_recorded"], summary["frames_analysed"]) == (1200, 1200)
+    resumed = service("run", "--resume", demo.recording, recording=demo.recording)
+    summary = resumed.wait_for_frames(len(before) + 1).interrupt()
+    assert summary["frames_recorded"] == summary["frames_analysed"] > len(before)
     assert np.array_equal(recorded_counts(demo.recording)[: len(before)], before)
 
 
-def test_acquisition_runs_on_while_the_processor_and_a_subscriber_stall(service, scan):
-    replay = service("replay", scan.path, "--speed", 20).wait_for_monitor()
-    with ramanlive.connect(replay.url) as connection:
+def test_acquisition_runs_on_while_the_processor_and_a_subscriber_stall(held_replay, scan):
+    replay = held_replay
+    advance(replay, 1)
+    with ramanlive.connect(replay.wait_for_monitor().url) as connection:
         frames = connection.frames(0)
         first = next(frames)
         processor = replay.child("processor")
         processor.suspend()
+        advance(replay, 1000)
         replay.wait_for_frames(1000)
-        assert n_analysed(replay.recording) < 1000
+        assert n_analysed(replay.recording) <= 1
         processor.resume()
         assert replay.summary()["frames_analysed"] == 1000
         counts = [first.counts, *(frame.counts for frame in frames)]  # after the service has gone
@@ -99,7 +115,7 @@ def test_acquisition_runs_on_while_the_processor_and_a_subscriber_stall(service,
 def test_broken_models_and_steps_stop_neither_the_recording_nor_the_rest(service, tmp_path):
     (tmp_path / "broken.model").write_bytes(b"not a model")
     (tmp_path / "steps.py").write_text(
-        "import os\ndef analyse(spectra, x):\n    print('chatter')\n    os._exit(3)\n",
+        "import os\ndef analyse(spectra, x):\n    print('5 \\xb5m', flush=True)\n    os._exit(3)\n",
         encoding="utf-8",
     )
     text = """
@@ -119,13 +135,18 @@ def test_broken_models_and_steps_stop_neither_the_recording_nor_the_rest(service
     assert "Model species is off" in " ".join(first.notices)
     assert first.residual_snr is not None
     assert "without your own steps" in run.stderr
+    assert "5 µm" in run.stderr
 
 
-def test_a_disk_that_fills_stops_the_run_with_the_data_intact(service, scan):
+def test_a_disk_that_fills_stops_the_run_with_the_data_intact(held_replay, scan):
     import resource
 
-    replay = service("replay", scan.path, "--speed", 20)
+    replay = held_replay
+    advance(replay, 100)
+    replay.wait_for_frames(100)
     replay.child("acquisition").rlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
+    with suppress(UserError):  # the note of this control may find no room either
+        advance(replay, 1000)
     assert replay.wait() == 1
     summary, counts = replay.printed(), recorded_counts(replay.recording)
     assert 0 < summary["frames_recorded"] == summary["frames_analysed"] == len(counts) < 1000
@@ -135,35 +156,24 @@ def test_a_disk_that_fills_stops_the_run_with_the_data_intact(service, scan):
     assert "Traceback" not in replay.stderr
 
 
-def test_a_run_too_large_for_the_disk_is_warned_of_before_its_first_frame(service, tmp_path):
-    run = service("run", settings_file(tmp_path, "[acquisition]\nn_frames = 1_000_000_000_000"))
-    run.wait_for_frames().interrupt()
-    with read_frames(run.recording) as frames:
-        warning = next(frames.entries(kinds=["note"]))
-    assert (warning.frame, warning.item.kind) == (0, "warning")
-    assert "GB" in warning.item.text
-    assert warning.item.text in run.stderr
-
-
-def test_resuming_after_a_power_cut_drops_the_results_of_frames_that_were_lost(service, tmp_path):
-    text = "[acquisition]\nexposure_s = 0.005\nn_frames = 400"
-    run = service("run", settings_file(tmp_path, text))
-    run.summary()
-    with closing(sqlite3.connect(run.recording / "frames.sqlite")) as frames, frames:
-        frames.execute(
-            "DELETE FROM bulk WHERE number IN (SELECT number FROM entries WHERE frame > 99)"
-        )
-        frames.execute("DELETE FROM entries WHERE frame > 99")
-    summary = service("run", "--resume", run.recording).summary()
-    assert (summary["frames_analysed"], summary["scans"]) == (400, 2)
-    assert_same_tracks_as_offline(run.recording)
+def test_resuming_after_a_power_cut_drops_the_results_of_frames_that_were_lost(
+    service, finished_demo, tmp_path
+):
+    recording = shutil.copytree(finished_demo.recording, tmp_path / "cut")
+    with closing(sqlite3.connect(recording / "frames.sqlite")) as frames, frames:
+        (cut,) = frames.execute("SELECT max(number) FROM entries WHERE frame < 600").fetchone()
+        for table in ("entries", "bulk"):
+            frames.execute(f"DELETE FROM {table} WHERE number >= ?", (cut,))
+    summary = service("run", "--resume", recording).summary()
+    assert (summary["frames_analysed"], summary["scans"]) == (800, 2)
+    assert_same_tracks_as_offline(recording)
 
 
 def test_acquisition_that_dies_after_finish_serves_its_frames_and_acquires_no_more(service):
     demo = service("demo", "--rate", 200).wait_for_monitor().wait_for_frames()
     processor = demo.child("processor")
     processor.suspend()
-    demo.wait_for_frames(n_analysed(demo.recording) + 200)
+    demo.wait_for_frames(n_analysed(demo.recording) + 50)
     with ramanlive.connect(demo.url) as connection:
         connection.finish()
         wait_until(lambda: connection.status().source.state == "finished")

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from acquisition.errors import UserError
+from acquisition.formats.text import read_text
 from docs.generate_settings import page
 from ramanlive.settings import as_tables, load_settings, parse_settings
 
@@ -28,6 +29,7 @@ def refusal(tmp_path, text):
         ("[acquisition]\nexposure_s = nan", "acquisition.exposure_s = nan"),
         ("[acquisition]\nexposure_s = 0,037", "line 2"),
         ('[recording]\nfolder = "C:\\Users\\lab"', "single quotes"),
+        ('[recording]\nfolder = "D:\\raman\\test"', "single quotes"),
         ('[bus]\nhost = "0.0.0.0"\nport = 9000', "ramanlive keys"),
         ('[[bands]]\nname = "a"', "bands.centre_cm1: Field required"),
         ('[[bands]]\nname = "a"\ncentre_cm1 = 1\n' * 2, "named 'a'"),
@@ -59,7 +61,7 @@ def test_a_starter_file_is_valid_and_names_the_real_instrument(cli, tmp_path, in
 
 def test_the_shipped_file_is_the_starter_for_a_simulator(cli, tmp_path):
     cli("init", tmp_path / "service.toml")
-    assert (tmp_path / "service.toml").read_bytes() == (ROOT / "service.toml").read_bytes()
+    assert read_text(tmp_path / "service.toml") == read_text(ROOT / "service.toml")
     assert load_settings(ROOT / "service.toml").instrument.simulate
 
 

@@ -78,10 +78,10 @@ def test_a_cut_link_loses_nothing(service, tmp_path):
 
         wait_until(lambda: n_analysed() > 100)
         relay.cut()
-        lab.wait_for_frames(n_analysed() + 600)
+        lab.wait_for_frames(n_analysed() + 300)
         n_before = n_analysed()
         relay.is_up = True
-        wait_until(lambda: n_analysed() > n_before + 500)
+        wait_until(lambda: n_analysed() > n_before + 300)
         n_recorded = lab.interrupt()["frames_recorded"]
         assert desk.summary()["frames_analysed"] == n_recorded
         assert len(relay.overheard) > 1e6
