@@ -5,12 +5,8 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.batch_support import FRAME_INTERVAL_S, simulated_scans
+from benchmarks.batch_support import simulated_scans
 from benchmarks.peers import bluesky, ramanspy_ms
-from simulators.scenes.picocavity import PicocavityScene
-from simulators.scenes.picocavity.particle import camera_axis
 from tests.support import Service
 
 CAMERA_TOP_HZ = 650
@@ -41,18 +37,6 @@ def at_27_hz(folder, n_frames=1080):
         return service.summary(), cpu_percent
 
 
-def replays(folder):
-    for n_points in (512, 1600, 4096):
-        for lively in (False, True):
-            axis = camera_axis(n_points)
-            scene = PicocavityScene(11, lively=lively, axis=axis)
-            spectra = np.concatenate([scene.frames(1000) for _ in range(20)])
-            time_s = FRAME_INTERVAL_S * np.arange(len(spectra))
-            np.savez(folder / "scans.npz", x=axis.values, spectra=spectra, time_s=time_s)
-            summary = run(folder, "replay", folder / "scans.npz", "--speed", "max")
-            show(f"replay, {n_points} points, {'crowded' if lively else 'as measured'}", summary)
-
-
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -67,7 +51,6 @@ def main():
         for scene in ("spores", "dna"):
             summary = run(folder, "demo", "--scene", scene, "--rate", "max", "--frames", 20_000)
             show(f"demo --scene {scene} --rate max", summary)
-        replays(folder)
         summary, cpu_percent = at_27_hz(folder)
 
     axis, (spectra,) = simulated_scans(1)
