@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from inference.correlation.examples import LabelledPair
 from inference.correlation.fine_tuning import Validation, fine_tune
 from inference.correlation.network import Card, read_card
 from inference.correlation.storage import load_network, save_network
+from inference.torch_device import one_thread
 from ramanlive.pairs.synthetic import drawn_examples
 
 STEPS = 150
@@ -25,8 +25,7 @@ def tune(
     advance: Callable[..., None],
 ) -> Validation:
     rng = np.random.default_rng(seed)
-    # The batches are small, and on a busy PC threads that wait for each other cost ten times more.
-    with threadpool_limits(1):
+    with one_thread():
         network, validation = fine_tune(
             load_network(start), pairs, drawn_examples(rng), n_folds, n_steps, rng, advance
         )

@@ -19,7 +19,7 @@ from inference.models.training.networks import build_network
 from inference.models.training.paper import augment, paper_recipe
 from inference.models.training.samples import Fit, Samples, others, split
 from inference.onnx_export import export_onnx
-from inference.torch_device import training_device
+from inference.torch_device import one_thread, training_device
 
 LEARNING_RATE = 1e-3
 BATCH_ROWS = 32
@@ -59,7 +59,7 @@ def fit_network(method: str, samples: Samples, options: TrainOptions) -> Fit:
     held_out = np.full(samples.targets.shape, np.nan)
     curves: dict[str, list[float]] = {}
 
-    with torch.random.fork_rng(devices=[]):
+    with one_thread(), torch.random.fork_rng(devices=[]):
         torch.manual_seed(options.seed)
         shape = features.shape[1], samples.targets.shape[1]
         model = _Scaled(build_network(method, *shape, options.spline_order), features, samples)

@@ -20,14 +20,22 @@ def build_network(method: str, n_points: int, n_outputs: int, spline_order: int)
     ]
     if method == "cnn":
         head = [nn.ReLU(), nn.Linear(_DENSE, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, n_outputs)]
-    return nn.Sequential(
-        nn.Unflatten(1, (1, n_points)),
-        *(nn.Conv1d(1, 16, 3, padding=1), nn.MaxPool1d(2), nn.ReLU()),
-        *(nn.Conv1d(16, 64, 3, padding=1), nn.MaxPool1d(2), nn.ReLU()),
-        nn.Flatten(),
-        nn.Linear(64 * (n_points // 4), _DENSE),
-        *head,
-    )
+    return nn.Sequential(_Convolutions(), nn.Linear(64 * (n_points // 4), _DENSE), *head)
+
+
+class _Convolutions(nn.Module):
+    """As images one pixel high with their channels last, which torch trains twice as fast."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stages = nn.Sequential(
+            *(nn.Conv2d(1, 16, (1, 3), padding=(0, 1)), nn.MaxPool2d((1, 2)), nn.ReLU()),
+            *(nn.Conv2d(16, 64, (1, 3), padding=(0, 1)), nn.MaxPool2d((1, 2)), nn.ReLU()),
+        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, spectra: Tensor) -> Tensor:
+        images: Tensor = self.stages(spectra[:, None, None])
+        return images.permute(0, 2, 3, 1).flatten(1)
 
 
 class _Residual(nn.Module):
