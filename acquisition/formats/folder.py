@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -11,12 +12,15 @@ import numpy as np
 from acquisition.arrays import Array
 from acquisition.errors import UserError
 from acquisition.formats.blocks import block_slices, streamed_scan
+from acquisition.formats.incidents import incident_notices
 from acquisition.formats.limits import MAX_SCANS
 from acquisition.formats.options import ReadOptions
 from acquisition.formats.reader import open_file
+from acquisition.formats.results import is_result_table
 from acquisition.formats.units import first_number, natural_key
 from acquisition.recording import is_recording, open_recording
 from acquisition.stored import SpectraFile, StoredScan
+from acquisition.wording import first_few
 
 # Where one measurement was saved in several forms, the earliest of these is read.
 _SUFFIXES = [".wdf", ".sif", ".l6s", ".l6m", ".h5", ".hdf5", ".nxs", ".npz", ".xml"]
@@ -26,7 +30,8 @@ _MAX_NOTICES = 10
 
 def read(path: Path, options: ReadOptions) -> SpectraFile:
     if is_recording(path):
-        return open_recording(path)
+        recording = open_recording(path)
+        return replace(recording, notices=[*recording.notices, *incident_notices(path)])
     files, skipped = [], {}
     for member in spectrum_files(path):
         try:
@@ -34,7 +39,8 @@ def read(path: Path, options: ReadOptions) -> SpectraFile:
         except UserError as error:
             skipped[member] = f"Skipped: {error}"
     if not files:
-        reason = next(iter(skipped.values()), "Name a recording, or a folder of spectrum files.")
+        reasons = [*_unread_subfolders(path), *skipped.values()]
+        reason = next(iter(reasons), "Name a recording, or a folder of spectrum files.")
         raise UserError(f"{path} holds no spectra that can be read. {reason}")
 
     members = [stored for file in files for stored in file.scans]
@@ -42,7 +48,8 @@ def read(path: Path, options: ReadOptions) -> SpectraFile:
     for axis, group in groupby(members, lambda one: one.scan.kind == "single" and one.scan.axis):
         run = list(group)
         scans += [_series(path, run)] if axis and len(run) > 1 else run
-    notices = list(dict.fromkeys([*skipped.values(), *(n for f in files for n in f.notices)]))
+    of_files = (notice for file in files for notice in file.notices)
+    notices = list(dict.fromkeys([*_unread_subfolders(path), *skipped.values(), *of_files]))
     if len(notices) > _MAX_NOTICES:
         notices[_MAX_NOTICES:] = [f"There are {len(notices) - _MAX_NOTICES} more notices."]
     suffixes = {file.path.suffix for file in files}
@@ -65,6 +72,23 @@ def spectrum_files(folder: Path) -> list[Path]:
         if member.is_file():
             by_stem.setdefault(member.stem, member)
     return [by_stem[stem] for stem in sorted(by_stem, key=natural_key)]
+
+
+def _unread_subfolders(folder: Path) -> list[str]:
+    names = sorted(
+        (member.name for member in folder.iterdir() if _holds_spectra(member)), key=natural_key
+    )
+    return [f"Its subfolders ({first_few(names)}) are not read: name them one by one."] * bool(
+        names
+    )
+
+
+def _holds_spectra(member: Path) -> bool:
+    """Whether it is a folder of measurements, as far as the names in it tell."""
+    with suppress(OSError, UserError):
+        if member.is_dir() and not member.name.startswith("."):
+            return is_recording(member) or not all(map(is_result_table, spectrum_files(member)))
+    return False
 
 
 def _series(folder: Path, members: Sequence[StoredScan]) -> StoredScan:

@@ -64,7 +64,7 @@ def read(path: Path, options: ReadOptions) -> SpectraFile:
             "`x_axis` attribute. Export the spectra as .npz with `x` and `spectra`."
         )
     n_other = len(names) - len(scans)
-    notices = [f"{n_other} other data sets are not Raman spectra, and are left out."]
+    notices = [f"Data sets that are not Raman spectra are left out: {n_other:,}."]
     return SpectraFile(path, "nplab HDF5", scans, notices=notices if n_other else [])
 
 

@@ -121,6 +121,11 @@ def read(path: Path, options: ReadOptions) -> SpectraFile:
     with open_archive(path) as archive:
         if "xl/workbook.xml" in archive.names:
             raise UserError(f"{path} is an Excel workbook. Save the sheet as CSV.")
+        if "model.json" in archive.names:
+            raise UserError(
+                f"{path} is a trained model, not spectra. Apply it to a file of spectra with "
+                "`ramanlive predict MODEL FILE`."
+            )
         if not {"x", "spectra"} <= archive.names:
             raise UserError(
                 f"{path} holds {', '.join(sorted(archive.names)[:8])}, but `x` and `spectra` are "

@@ -4,10 +4,12 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from acquisition.errors import UserError
 from acquisition.formats.grid import Grid, Row, cell_text, column_key, read_grid
+from acquisition.wording import first_few
 
 _UNITS = {"um", "mm", "nm", "cm", "cm1", "1cm", "m", "s", "ms", "min", "h", "px", "mw"}
 _WITH_UNIT = re.compile(r"(.*?\d)\s*([^\W\d].*)")
@@ -113,6 +115,21 @@ def _find_header(
         grid.number(cell) is not None for cell in rows[0].cells
     ):
         return wanted, rows
-    raise UserError(
-        f"{grid.path} has no header row with the columns {', '.join(required)}. Add one."
+    raise UserError(f"{grid.path} {_header_fault(grid, rows, required)}.")
+
+
+def _header_fault(grid: Grid, rows: list[Row], required: Sequence[str]) -> str:
+    above = takewhile(lambda row: all(grid.number(cell) is None for cell in row.cells), rows)
+    titles = max((row.cells for row in above), key=len, default=[])
+    if len(titles) < len(rows[-1].cells):
+        return f"has no header row with the columns {', '.join(required)}. Add one"
+    keys = set(map(column_key, titles))
+    for name in required:
+        quantity, _, unit = name.rpartition("_")
+        for other in _UNITS - {unit} if unit in _UNITS else ():
+            if column_key(quantity + other) in keys:
+                return f"gives {quantity} in {other}. Convert it, and name the column {name}"
+    return (
+        f"needs the columns {', '.join(required)}, and has {first_few(titles, at_most=8)}. "
+        "Add or rename them in its header row"
     )

@@ -38,7 +38,7 @@ class Summary:
         lines = {
             "File": f"{self.file} ({self.format})",
             "Spectra": spectra,
-            "Missing": self.n_missing and f"{self.n_missing:,} spectra never taken, or lost",
+            "Missing": self.n_missing and f"{self.n_missing:,} never taken, or lost",
             "Scans": self.n_scans > 1 and f"{self.n_scans:,}",
             "x axis": self.n_points
             and f"{self.x_min:.6g} to {self.x_max:.6g} {unit}{', calibrated' * self.calibrated}",

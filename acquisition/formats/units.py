@@ -45,6 +45,11 @@ def is_counter(values: Array) -> bool:
     return bool(lowest in (0, 1) and (np.abs(np.diff(values)) == 1).all())
 
 
+def looks_spectral(x: Array) -> bool:
+    """Times and frame numbers start at 0 or 1, and most positions and times are small."""
+    return bool(len(x) > 2 and np.abs(x).max() >= 100 and x[0] != 0 and not is_counter(x))
+
+
 def evident_unit(x: Array) -> XUnit:
     """The unit of values that no label explains, where they leave no doubt."""
     if is_counter(x) and len(x) in _SENSOR_WIDTHS:

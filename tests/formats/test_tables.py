@@ -308,3 +308,30 @@ def test_fault_in_a_list_is_named(tmp_path, text, message):
     (tmp_path / "list").write_text(text, encoding="utf-8")
     with pytest.raises(UserError, match=message):
         [row.number("y_um") for row in read_records(tmp_path / "list", ("x_um", "y_um"))]
+
+
+@pytest.mark.parametrize("ending", ["", "\t"])
+def test_wire_map_with_no_intensities_is_refused(tmp_path, ending):
+    rows = [f"{x}\t{y}\t{wave}{ending}" for x in range(3) for y in range(2) for wave in X]
+    (path := tmp_path / "map.txt").write_text("\n".join(["#X\t\t#Y\t\t#Wave\t\t#Intensity", *rows]))
+    with pytest.raises(UserError, match="column of intensities is empty"):
+        open_file(path)
+
+
+def test_folder_says_that_its_subfolders_are_not_read(tmp_path):
+    (tmp_path / "day 1").mkdir()
+    samples.wire_text(tmp_path / "day 1" / "a.txt")
+    with pytest.raises(UserError, match=r"subfolders \(day 1\) are not read"):
+        open_file(tmp_path)
+    samples.wire_text(tmp_path / "b.txt")
+    assert "are not read" in open_file(tmp_path).notices[0]
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [("name,x (mm),y (mm)", "gives x in mm. Convert it"), ("name,a,b", "and has name, a, b")],
+)
+def test_list_with_other_columns_is_told_which(tmp_path, header, message):
+    (path := tmp_path / "list.csv").write_text(f"{header}\nP1,1,2\n")
+    with pytest.raises(UserError, match=message):
+        read_records(path, ["x_um", "y_um"])

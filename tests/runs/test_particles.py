@@ -155,7 +155,7 @@ def test_a_list_is_read_as_people_save_it(tmp_path, text):
         ("name,x,y\na,1,2\na,3,4\n", "line 3: the name 'a' is used twice"),
         ("x,y,z\n1,2,3\n1,5,\n", "line 3: z_um is empty"),
         ("x,y\n1,two\n", "line 2: y_um is 'two'"),
-        ("x_mm,y_mm\n1,2\n", "x_um, y_um"),
+        ("x_mm,y_mm\n1,2\n", "x in mm"),
         ("x,y,z_mm\n1,2,3\n", "z in mm"),
         ("x,y\n1e30,2\n", "over a metre"),
     ],

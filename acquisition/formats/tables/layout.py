@@ -18,15 +18,18 @@ from acquisition.formats.tables.titles import (
     column_names,
     finite,
     is_ordered,
+    lacks_intensities,
     period,
     x_column,
     x_in_names,
     x_rank,
 )
-from acquisition.formats.units import is_counter, seconds_per_unit
+from acquisition.formats.units import looks_spectral, seconds_per_unit
 
 
 def find_spectra(body: Body, layout: Layout | None, is_labspec: bool) -> list[Spectra]:
+    if lacks_intensities(body):
+        raise UserError(f"{body.grid.path}: its column of intensities is empty. Export it again.")
     names = column_names(body)
     if len(names) == 1:
         return spectrum_to_a_column(body, names)
@@ -72,8 +75,8 @@ def _layout(body: Body, names: list[str], is_labspec: bool) -> Layout:
     # The first row and the first column both rise or fall: one is x, the other times or frames.
     if is_labspec or np.isfinite(values[0, at_x]) or np.isnan(values[0, 1]):
         return "rows"
-    if _looks_spectral(top) != _looks_spectral(finite(values[1:, at_x])):
-        return "rows" if _looks_spectral(top) else "columns"
+    if looks_spectral(top) != looks_spectral(finite(values[1:, at_x])):
+        return "rows" if looks_spectral(top) else "columns"
     if x_rank(corner):
         return "columns"
     if seconds_per_unit(corner) or column_key(corner) in ("frame", "scan", "id"):
@@ -102,8 +105,3 @@ def _has_split_decimals(body: Body, names: list[str]) -> bool:
     x = body.values[:, 0]
     is_whole = not (finite(body.values) % 1).any()
     return is_whole and len(set(np.diff(x[: period(x)]))) > 1 and period(x) == len(x)
-
-
-def _looks_spectral(x: Array) -> bool:
-    """Times and frame numbers start at 0 or 1, and most positions and times are small."""
-    return bool(len(x) > 2 and np.abs(x).max() >= 100 and x[0] != 0 and not is_counter(x))

@@ -15,6 +15,7 @@ from acquisition.formats.header import described_scan
 from acquisition.formats.limits import check_shape
 from acquisition.formats.options import ReadOptions
 from acquisition.formats.places import names_position, place_frames
+from acquisition.formats.results import is_result_table
 from acquisition.formats.tables.body import MISSING, find_body
 from acquisition.formats.tables.layout import find_spectra
 from acquisition.formats.tables.shapes import Spectra
@@ -40,6 +41,8 @@ _KINDS: tuple[ScanKind, ...] = ("series", "map", "single", "dark", "background",
 
 def read(path: Path, options: ReadOptions) -> SpectraFile:
     text = read_text(path)
+    if is_result_table(path):
+        raise UserError(f"{path} is a table of results, not of spectra. Name what was measured.")
     if text.endswith("\0\0"):
         raise incomplete(path, "it ends in zeros")
     if text.startswith("##") and "(X++(Y..Y))" in text:

@@ -11,7 +11,8 @@ from acquisition.formats.units import named_unit
 
 NO_ACCIDENT = 8  # this many values do not rise or fall throughout by chance
 _BARE_X_NAMES = {"x", "wave", "shift", "xaxis", "raman"}
-_NOT_X = re.compile(r"intens|count|irradiance|ccdcts|laser|excitation", re.IGNORECASE)
+_INTENSITY = re.compile(r"intens|count|irradiance|ccdcts", re.IGNORECASE)
+_NOT_X = re.compile(rf"{_INTENSITY.pattern}|laser|excitation", re.IGNORECASE)
 _RANKS = {"cm-1": 4, "nm": 3, "pixel": 1}
 _NUMBERED_NAME = re.compile(r"(\D*?)(-?\d+(?:[.,]\d+)?)(\D*|\s*\(?cm.{1,3})")
 
@@ -36,6 +37,18 @@ def column_names(body: Body) -> list[str]:
         " ".join(cells[column] for cells in rows if column < len(cells)).strip("# ")
         for column in range(width if rows else 0)
     ] or [""] * width
+
+
+def lacks_intensities(body: Body) -> bool:
+    """Whether the titles end in an axis and an intensity, and the numbers end at the axis."""
+    width = body.values.shape[1]
+    if width < 3 or not body.titles:
+        return False
+    cells = list(filter(None, body.titles[-1].cells))
+    # Between spaces, a cell may be only a word of a title.
+    is_whole = body.grid.separator != " " or all(cell.startswith("#") for cell in cells)
+    ends_so = len(cells) == width + 1 and x_rank(cells[-2]) and _INTENSITY.search(cells[-1])
+    return is_whole and bool(ends_so)
 
 
 def x_rank(name: str) -> int:

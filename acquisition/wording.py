@@ -1,0 +1,12 @@
+"""Counts and lists within a sentence."""
+
+from collections.abc import Sequence
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def first_few(names: Sequence[object], separator: str = ", ", at_most: int = 3) -> str:
+    more = f" and {len(names) - at_most:,} more" * (len(names) > at_most)
+    return separator.join(map(str, names[:at_most])) + more
