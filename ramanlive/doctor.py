@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from acquisition.errors import InstrumentError, UserError
+from acquisition.wording import counted
 from ramanlive.settings import Settings, load_settings, parse_settings
 
 DEFAULT_SETTINGS = Path("service.toml")
@@ -163,16 +164,36 @@ def _folder(settings: Settings) -> str:
     source.check()
     if (path := settings.instrument.folder.ledger).exists():
         with closing(Ledger(path)) as ledger:
-            return f"{source.folder}; {len(ledger)} files have been read"
+            return f"{source.folder}; {counted(len(ledger), 'file')} read so far"
     return f"{source.folder}; no file has been read yet"
 
 
 def _plan(settings: Settings) -> str:
-    from ramanlive.hardware.source import build_source, expected_frames
+    from acquisition.particles.lists import planned_particles
+    from acquisition.runs.plan import FIRST_GUESS_OVERHEAD_S
+    from ramanlive.hardware.source import build_source, expected_frames, out_of_reach
 
     build_source(settings)
-    n_frames = expected_frames(settings)
-    return "the run goes on until stopped" if n_frames is None else f"about {n_frames:,} frames"
+    n_frames, exposure_s = expected_frames(settings), settings.acquisition.exposure_s
+    if n_frames is None:
+        return f"frames of {exposure_s:g} s, until the run is stopped"
+    particles = planned_particles(settings.plan)
+    duration_s = n_frames * exposure_s + len(particles) * FIRST_GUESS_OVERHEAD_S
+    plan = f"{counted(len(particles), 'particle')}, " * bool(particles)
+    plan += f"about {counted(n_frames, 'frame')} of {exposure_s:g} s, in {_roughly(duration_s)}"
+    if reasons := out_of_reach(settings, particles):
+        raise Concern(
+            f"{plan}.\n{counted(len(reasons), 'particle')} will be skipped: {reasons[0]}. "
+            "Check the positions and the limits."
+        )
+    return plan
+
+
+def _roughly(duration_s: float) -> str:
+    if duration_s < 90:
+        return f"about {max(duration_s, 1):.0f} s"
+    minutes = duration_s / 60
+    return f"about {minutes:.0f} min" if minutes < 90 else f"about {minutes / 60:,.1f} h"
 
 
 def _spectrometer(settings: Settings) -> str:

@@ -131,13 +131,19 @@ def _check_folder_stands_alone(settings: Settings) -> None:
 
 
 def _check_some_are_in_reach(settings: Settings, particles: Sequence[Particle]) -> None:
-    limits, why = stage_limits(settings), None
+    reasons = out_of_reach(settings, particles)
+    if particles and len(reasons) == len(particles):
+        raise UserError(f"The stage may reach no particle of the plan: {reasons[0]}. Check both.")
+
+
+def out_of_reach(settings: Settings, particles: Sequence[Particle]) -> list[str]:
+    """The reason, for each particle that is listed beyond the stage's limits."""
+    limits, reasons = stage_limits(settings), []
     for particle in particles:
         try:
-            limits.check(0, particle.x_um)
-            limits.check(1, particle.y_um)
-            return
+            for axis, listed_um in enumerate((particle.x_um, particle.y_um, particle.z_um)):
+                if listed_um is not None:
+                    limits.check(axis, listed_um)
         except OutOfReach as error:
-            why = why or f"for {particle.name}, {error}"
-    if why:
-        raise UserError(f"The stage may reach no particle of the plan: {why}. Check both.")
+            reasons.append(f"for {particle.name}, {error}")
+    return reasons

@@ -86,3 +86,12 @@ def test_the_plain_report_ends_with_what_to_fix(cli, tmp_path):
     )
     outcome = cli("doctor", path)
     assert outcome.exit_code == 1 and outcome.stdout.endswith("To fix: calibration.\n")
+
+
+def test_a_plan_is_timed_and_a_particle_out_of_reach_is_named(doctor, tmp_path):
+    (tmp_path / "list.csv").write_text("name,x_um,y_um\nP1,0,0\nP2,99999,4\nP3,25,-3\n")
+    limits = "[stage]\nx_um = [-100, 100]\ny_um = [-100, 100]\nz_um = [-20, 20]"
+    found, _ = doctor(f"{TWIN}acquisition.exposure_s = 37\nplan.particles = 'list.csv'\n{limits}")
+    assert found["plan"]["status"] == "warning"
+    assert "3 particles, about 3,000 frames of 37 s, in about 30.8 h" in found["plan"]["detail"]
+    assert "1 particle will be skipped: for P2, x = 99999" in found["plan"]["detail"]
