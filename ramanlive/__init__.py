@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from ramanlive.learning.api import Predictor, evaluate, load_model, train
     from ramanlive.learning.evaluation import Evaluation
 
+    __version__: str
+
 __all__ = [
     "Analysis",
     "Connection",
@@ -44,6 +46,10 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("ramanlive")
     if name not in _HOMES:
         raise AttributeError(f"module 'ramanlive' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

@@ -2,9 +2,12 @@
 
 import io
 import sys
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
+import ramanlive
 from acquisition.errors import InstrumentError, UserError
 from acquisition.garbage import collect_rarely
 from ramanlive.cli import (
@@ -21,7 +24,19 @@ from ramanlive.cli import (
     train_pairs,
 )
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except typer.BadParameter as error:
+            error.message = error.message.removeprefix("Value error, ")  # pydantic's, via typer
+            raise
+
+
 app = typer.Typer(
+    cls=_Commands,
+    context_settings={"token_normalize_func": str.lower},  # --standard Polystyrene
     help="Live recording and analysis beside a Raman spectrometer.",
     no_args_is_help=True,
     add_completion=False,
@@ -59,8 +74,18 @@ _sites.command()(sites.match)
 app.add_typer(_sites, name="sites")
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"ramanlive {ramanlive.__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _start_logging() -> None:
+def _start(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     from ramanlive.logs import configure_logging
 
     configure_logging()

@@ -57,11 +57,11 @@ def tell(text: str) -> None:
 
 @contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[..., None]]:
-    """A bar on standard error. Yields `advance(amount=1, total=None)`."""
+    """A bar on standard error, until the work ends. Yields `advance(amount=1, total=None)`."""
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), redirect_stdout=False) as bars:
+    with Progress(console=Console(stderr=True), redirect_stdout=False, transient=True) as bars:
         task = bars.add_task(escape(description), total=total)
         yield lambda amount=1, total=None: bars.update(task, advance=amount, total=total)

@@ -92,7 +92,7 @@ def _export_spectra(file: Path, out: Path, options: ReadOptions) -> list[Path]:
     for notice in summary.notices:
         tell(notice)
     if summary.n_missing:
-        tell(f"{summary.n_missing} spectra were never taken, or were lost.")
+        tell(f"Spectra that were never taken, or were lost: {summary.n_missing:,}.")
     if summary.n_axes > 1 and out.suffix.lower() == ".npz":
         tell(f"There are {summary.n_axes} axes: see x and spectra, x_2 and spectra_2, and so on.")
     with progress("Exporting", spectra.n_frames) as advance:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from acquisition.errors import UserError
+from acquisition.wording import counted
 from ramanlive.cli.common import JsonOption, print_json
 
 
@@ -80,7 +81,8 @@ def particles(
         print_json(found | {"out": out, "picture": picture})
         return
     reasons = ", ".join(f"{n} {why}" for why, n in (+left_out).most_common()) or "none"
-    typer.echo(f"Wrote {len(route_um)} particles to {out}: {travel_um:.0f} um of travel.")
+    chosen = counted(len(route_um), "particle")
+    typer.echo(f"Wrote {chosen} to {out}: {travel_um:.0f} um of travel.")
     typer.echo(f"Left out: {reasons}. Check the choice in {picture}.")
 
 
