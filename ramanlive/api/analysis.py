@@ -58,8 +58,10 @@ def analyze(
 ) -> Analysis | list[Analysis]:
     """Analyse a (frames, points) array, a file, what `read` returned, or a list of files.
 
-    An array's `x` is in cm-1 unless `x_unit` says otherwise; without `x`, it is in pixels. The
-    options are those of `ramanlive analyze`: settings, background, correlation, configurations,
+    An array's `x` is in cm-1 unless `x_unit` says otherwise. Without `x`, the axis is a
+    DataFrame's numeric column labels, or else pixels.
+
+    The options are those of `ramanlive analyze`: settings, background, correlation, configurations,
     modes, maps, calibration, x_unit, laser_nm and spectra_in. Nothing is written unless files
     are given an `out` folder, with which report, jobs (default 1) and scheduler apply too.
     """

@@ -10,11 +10,15 @@ from acquisition.calibration.model import load_calibration
 from acquisition.errors import UserError
 from acquisition.formats.blocks import loaded_scan
 from acquisition.formats.options import ReadOptions
+from acquisition.formats.units import is_counter, looks_spectral
 from acquisition.items import Scan
 from acquisition.stored import StoredScan
+from acquisition.wording import first_few
 
 
 def scan_of_arrays(spectra: Any, x: Any, time_s: Any, reading: ReadOptions) -> StoredScan:
+    if x is None and hasattr(spectra, "to_numpy"):
+        x = _axis_of_table(spectra)
     counts = np.atleast_2d(_numbers(spectra, "The spectra"))
     if counts.ndim != 2 or not counts.size:
         raise UserError(f"The spectra have shape {counts.shape}. Give (frames, points).")
@@ -37,6 +41,32 @@ def scan_of_arrays(spectra: Any, x: Any, time_s: Any, reading: ReadOptions) -> S
     if calibrated is None and axis.unit == "nm" and axis.laser_nm:  # as for a file
         calibrated = axis.as_shift()
     return loaded_scan(Scan(axis, calibrated_axis=calibrated), counts, times)
+
+
+def _axis_of_table(table: Any) -> Array | None:
+    """A DataFrame's column labels or a Series' index, if they are an axis."""
+    import pandas as pd
+
+    def as_numbers(labels: Any) -> Array:
+        return np.asarray(pd.to_numeric(list(map(str, labels)), errors="coerce"), float)
+
+    labels = table.axes[-1]
+    x, down = as_numbers(labels), as_numbers(table.index)
+    known = x[np.isfinite(x)]
+    if (
+        table.ndim == 2
+        and looks_spectral(down)
+        and not looks_spectral(known)
+        and len(down) > len(x)
+    ):
+        raise UserError(
+            "The table's index looks like the axis, but a frame must be a row. Give `table.T`, or "
+            "give `x` if its rows are frames."
+        )
+    if 0 < len(known) < len(x):
+        others = first_few(labels[~np.isfinite(x)].tolist())
+        raise UserError(f"Some columns are not points of the axis: {others}. Drop them.")
+    return x if len(known) and not is_counter(known) else None
 
 
 def _numbers(values: Any, name: str) -> Array:

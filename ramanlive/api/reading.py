@@ -17,6 +17,7 @@ from acquisition.formats.reader import open_file
 from acquisition.items import Frames
 from acquisition.recording import is_recording, read_frames, stored_settings
 from acquisition.stored import SpectraFile
+from acquisition.wording import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -72,7 +73,8 @@ class Spectra:
         return int(self._starts[-1])
 
     def __repr__(self) -> str:
-        return f"<Spectra of {self.path.name}: {len(self):,} in {len(self.file.scans):,} scan(s)>"
+        frames, scans = counted(len(self), "frame"), counted(len(self.file.scans), "scan")
+        return f"<Spectra of {self.path.name}: {frames} in {scans}>"
 
     @cached_property
     def scans(self) -> list["Spectra"]:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from acquisition.arrays import Array
 from acquisition.errors import UserError
+from acquisition.wording import counted
 from ramanlive.batch import folders
 from ramanlive.batch.analysed import Analysed
 from ramanlive.batch.columns import Table
 from ramanlive.batch.tables import SCAN_COLUMNS, ScanResults
-from ramanlive.batch.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -68,6 +68,17 @@ class Analysis:
     @cached_property
     def steps(self) -> "DataFrame":
         return self._table("steps")
+
+    def residual(self, scan: int | None = None, start: int = 0, stop: int | None = None) -> Array:
+        """A tracked scan's counts less the background, (frames, points), to about three digits.
+
+        By default, of the scan with most events. `start` and `stop` count frames in the scan.
+        """
+        summary = self._scan(scan).summary
+        if summary.tracked_axis is None:
+            why = f"Scan {summary.scan} was not tracked, so it has no fitted background."
+            raise UserError(" ".join([why, *self.notices]))
+        return self._analysed.residual(summary, range(summary.n_frames)[start:stop])
 
     def event_spectrum(self, event: int, scan: int | None = None) -> tuple[Array, Array]:
         """The axis, and the event's mean spectrum less the background."""
@@ -190,5 +201,7 @@ def _new_figure(size_in: tuple[float, float]) -> Iterator["Figure"]:
 
     from ramanlive.report.style import figure_style
 
+    # A notebook turns on its display at the first figure. Leaving the style would turn it off.
+    figure = pyplot.figure(figsize=size_in, layout="none")
     with figure_style():
-        yield pyplot.figure(figsize=size_in, layout="none")
+        yield figure

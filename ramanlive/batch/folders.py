@@ -8,7 +8,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from acquisition.export.output import claim_output, is_replaceable, replacing, starting_like
+from acquisition.errors import UserError
+from acquisition.export.output import claim_output, is_replaceable, replacing
+from acquisition.formats.folder import spectrum_files
+from acquisition.formats.results import is_configurations, is_input_table, is_mode_correlations
+from acquisition.formats.units import natural_key
 from acquisition.recording import is_recording
 from ramanlive.batch.tables import ALWAYS_WRITTEN, WRITTEN_IF_ANY
 from ramanlive.report import is_report
@@ -20,18 +24,26 @@ FIGURES_FOLDER = "figures"
 RECORD_FILE = "analysis.json"  # whose results these are, and how they were made
 PARTS_FOLDER = ".resume"
 
-_is_table = starting_like("scan,(frame,time_s|event|name,kind,first_frame),")
-_TABLES = {f"{table}.csv": _is_table for table in (*ALWAYS_WRITTEN, *WRITTEN_IF_ANY, "scans")}
+_TABLES = [f"{table}.csv" for table in (*ALWAYS_WRITTEN, *WRITTEN_IF_ANY, "scans")]
 _REPORT = {
     REPORT_FILE: is_report,
-    CONFIGURATIONS_FILE: starting_like("input,scan,event,"),
-    MODES_FILE: starting_like("mode_a,mode_b,"),
+    CONFIGURATIONS_FILE: is_configurations,
+    MODES_FILE: is_mode_correlations,
 }
 
 
 def canonical(path: Path) -> Path:
     """One spelling for each input. A link to a file keeps its name, which names its results."""
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
+def with_recordings(path: Path) -> list[Path]:
+    """A folder of recordings stands for them, and for any spectra that lie beside them."""
+    with suppress(OSError, UserError):  # which the reader will explain
+        if not is_recording(path) and (recordings := list(filter(is_recording, path.iterdir()))):
+            recordings.sort(key=lambda recording: natural_key(recording.name))
+            return recordings + [path] * bool(spectrum_files(path))
+    return [path]
 
 
 def files_of(path: Path) -> list[Path]:
@@ -45,7 +57,8 @@ def files_of(path: Path) -> list[Path]:
 def prepare(out: Path, inputs: Sequence[Path], report: bool, tables: bool = False) -> None:
     """Make the output folder, if the report and the tables that are wanted in it may go there."""
     claim_output(out, inputs, Path.is_dir, as_folder=True)
-    for name, is_own_kind in {**(_REPORT if report else {}), **(_TABLES if tables else {})}.items():
+    wanted = (_REPORT if report else {}) | dict.fromkeys(_TABLES if tables else [], is_input_table)
+    for name, is_own_kind in wanted.items():
         claim_output(out / name, inputs, is_own_kind)
     out.mkdir(exist_ok=True)
 
@@ -94,7 +107,7 @@ def write_record(folder: Path, record: dict[str, Any]) -> None:
 
 def remove_stale(folder: Path, current: Iterable[Path]) -> None:
     """Remove the parts and tables that an earlier run made and this one did not."""
-    tables = (folder / name for name in _TABLES if is_replaceable(folder / name, _is_table))
+    tables = (folder / name for name in _TABLES if is_replaceable(folder / name, is_input_table))
     for path in {*(folder / PARTS_FOLDER).iterdir(), *tables} - set(current):
         path.unlink(missing_ok=True)
 
@@ -112,7 +125,9 @@ def _then_numbered(names: Iterable[str], path: Path) -> Iterator[str]:
 
 
 def _is_not_for_results(entry: Path) -> bool:
-    is_free = entry.is_dir() and all(is_replaceable(entry / name, _is_table) for name in _TABLES)
+    is_free = entry.is_dir() and all(
+        is_replaceable(entry / name, is_input_table) for name in _TABLES
+    )
     return not is_free or is_recording(entry)
 
 

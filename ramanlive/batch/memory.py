@@ -10,7 +10,7 @@ from inference.pipeline import Pipeline
 from ramanlive.batch.analysed import Analysed
 from ramanlive.batch.method import Choices, Method
 from ramanlive.batch.part import Part
-from ramanlive.batch.scans import analyse_scans, make_waterfall
+from ramanlive.batch.scans import analyse_scans
 from ramanlive.batch.tables import Tables
 
 
@@ -37,5 +37,5 @@ def analyse_in_memory(
         Tables([Part(part.getvalue())]),
         method.settings,
         [*notices, *method.notices],
-        redraw=lambda scan: make_waterfall(scans[scan - first_scan], method.settings),
+        reopen=lambda scan: scans[scan - first_scan],
     )

@@ -149,8 +149,8 @@ class _Progress:
     def _write(self, parts: list[Path]) -> None:
         job, survey = self._job, self._survey
         tables = Tables([Part(path) for path in parts])
-        redraw = partial(work.redraw, job)
-        analysed = Analysed(job.folder.name, tables, job.method.settings, survey.notices, redraw)
+        reopen = partial(work.reopen, job)
+        analysed = Analysed(job.folder.name, tables, job.method.settings, survey.notices, reopen)
         written = tables.write_csv(job.folder)
         record = {"notices": analysed.notices, "errors": self._outcome.errors}
         folders.write_record(job.folder, {"input": str(job.path), **survey.method, **record})

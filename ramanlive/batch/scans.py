@@ -44,10 +44,16 @@ def analyse_scans(
 def make_waterfall(stored: StoredScan, settings: AnalysisSettings) -> Waterfall:
     """For a scan that kept none."""
     sampler = _sampler(stored)
+    for frames, results in track_again(stored, settings):
+        sampler.add(frames, results)
+    return sampler.waterfall()
+
+
+def track_again(stored: StoredScan, settings: AnalysisSettings) -> Iterator[tuple[Frames, Results]]:
+    """Each block with its residual, which parts do not keep."""
     for frames, results in _results(Pipeline(AnalysisSettings(tracking=settings.tracking)), stored):
         if frames is not None:
-            sampler.add(frames, results)
-    return sampler.waterfall()
+            yield frames, results
 
 
 def _sampler(stored: StoredScan) -> WaterfallSampler:

@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import IO
 
 from acquisition.errors import UserError
+from acquisition.formats.incidents import incident_notices
 from acquisition.items import Frames, Scan
 from acquisition.recording import is_recording, open_recording, read_frames
+from acquisition.stored import StoredScan
 from inference.results import Results
 from ramanlive.batch import folders
 from ramanlive.batch.analysed import Analysed
 from ramanlive.batch.folding import ScanFolder
 from ramanlive.batch.part import Part, PartWriter
 from ramanlive.batch.tables import Tables
-from ramanlive.batch.waterfall import Waterfall
 from ramanlive.service.feeds import read_results
 
 
@@ -46,12 +47,11 @@ def stored_analysis(recording: Path) -> Analysed:
     part, settings = io.BytesIO(), Choices().method(recording).settings
     _fold(recording, part)
 
-    def redraw(scan: int) -> Waterfall:
-        from ramanlive.batch.scans import make_waterfall
+    def reopen(scan: int) -> StoredScan:
+        return open_recording(recording).scans[scan]
 
-        return make_waterfall(open_recording(recording).scans[scan], settings)
-
-    return Analysed(recording.name, Tables([Part(part.getvalue())]), settings, [], redraw)
+    tables, notices = Tables([Part(part.getvalue())]), incident_notices(recording)
+    return Analysed(recording.name, tables, settings, notices, reopen, recording)
 
 
 def _require_recording(path: Path) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from acquisition.arrays import Array
 from acquisition.export.csv import open_csv, write_csv
 from acquisition.export.output import replacing
+from acquisition.items import SAMPLE_KINDS
 from ramanlive.batch.columns import NO_CONFIGURATION, Columns, Table, joined, no_rows
 from ramanlive.batch.part import Part, ScanSummary
 from ramanlive.batch.wording import by_subject
@@ -34,7 +35,7 @@ class ScanResults:
     def interest(self) -> tuple[int, ...]:
         """Ranks scans for showing. Darks and the like come last."""
         summary = self.summary
-        is_sample = summary.kind in ("series", "map", "single")
+        is_sample = summary.kind in SAMPLE_KINDS
         return summary.n_events, summary.n_tracks, is_sample, summary.n_frames
 
     def chunks(self, table: Table) -> Iterator[Columns]:

@@ -4,11 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-_MOST_NAMED = 3
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+from acquisition.wording import first_few
 
 
 def by_subject(messages: Mapping[Any, Iterable[str]], unnamed_if_all: bool = False) -> list[str]:
@@ -23,6 +19,5 @@ def by_subject(messages: Mapping[Any, Iterable[str]], unnamed_if_all: bool = Fal
         if is_named or (unnamed_if_all and len(names) == len(messages)):
             lines.append(message)
         else:
-            more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-            lines.append(f"{', '.join(map(str, names[:_MOST_NAMED]))}{more}: {message}")
+            lines.append(f"{first_few(names)}: {message}")
     return lines

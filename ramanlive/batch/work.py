@@ -16,12 +16,13 @@ from typing import TYPE_CHECKING, Any
 from acquisition.errors import UserError
 from acquisition.export.output import replacing
 from acquisition.formats.reader import open_file
+from acquisition.items import SAMPLE_KINDS
 from acquisition.recording import is_recording, read_frames
-from acquisition.stored import SpectraFile
+from acquisition.stored import SpectraFile, StoredScan
 from ramanlive.batch.folders import PARTS_FOLDER, files_of, take
 from ramanlive.batch.method import Method
 from ramanlive.batch.part import Part
-from ramanlive.batch.waterfall import SMALL_ARCHIVE_SCANS, Waterfall
+from ramanlive.batch.waterfall import SMALL_ARCHIVE_SCANS
 
 if TYPE_CHECKING:
     from inference.pipeline import Pipeline
@@ -71,12 +72,12 @@ def survey(job: Job) -> Survey:
     identity, n_labels = _identity(job.path), _n_labels_to_learn(job)
     file, method = _opened(job), job.method.describe()
     fingerprint = hashlib.sha256(json.dumps([identity, n_labels, method]).encode()).hexdigest()[:16]
-    tasks, first_frame = [], 0
+    tasks, first_frame, all_drawn = [], 0, _drawn_scans(job, file)
     # What a model learns from a label lasts into later scans.
     for scans in [range(len(file.scans))] if n_labels else _split(file):
         n_frames = sum(file.scans[number].n_frames for number in scans)
         part = job.folder / PARTS_FOLDER / f"{fingerprint}-{scans.start}-{scans.stop}-{n_frames}"
-        drawn = tuple(number for number in scans if _is_drawn(job, file, number))
+        drawn = tuple(number for number in scans if number in all_drawn)
         is_done = Part(part).is_sound()
         tasks.append(Task(job, scans, first_frame, n_frames, part, drawn, is_done))
         first_frame += n_frames
@@ -105,10 +106,8 @@ def analyse(task: Task, advance: Callable[[int], None] | None = None) -> None:
         )
 
 
-def redraw(job: Job, scan: int) -> Waterfall:
-    from ramanlive.batch.scans import make_waterfall
-
-    return make_waterfall(_opened(job).scans[scan], job.method.settings)
+def reopen(job: Job, scan: int) -> StoredScan:
+    return _opened(job).scans[scan]
 
 
 @lru_cache(maxsize=1)
@@ -132,11 +131,14 @@ def _pipeline(task: Task) -> "Pipeline":
     return pipeline
 
 
-def _is_drawn(job: Job, file: SpectraFile, scan: int) -> bool:
+def _drawn_scans(job: Job, file: SpectraFile) -> set[int]:
     """In a large archive, the few that the report picks are analysed again instead."""
-    n_frames = file.scans[scan].n_frames
-    is_small = job.n_reported_inputs * len(file.scans) <= SMALL_ARCHIVE_SCANS
-    return bool(job.n_reported_inputs and n_frames) and (is_small or n_frames > _LONG_FRAMES)
+    lengths = {
+        n: each.n_frames for n, each in enumerate(file.scans) if each.scan.kind in SAMPLE_KINDS
+    }
+    is_small = job.n_reported_inputs * len(lengths) <= SMALL_ARCHIVE_SCANS
+    too_few = 0 if is_small else _LONG_FRAMES
+    return {n for n, n_frames in lengths.items() if job.n_reported_inputs and n_frames > too_few}
 
 
 def _identity(path: Path) -> object:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from acquisition.wording import counted
 from ramanlive.cli.common import (
     CalibrationOption,
     JobsOption,
@@ -29,7 +30,8 @@ _COUNTS = ("n_scans", "n_frames", "n_events", "n_tracks", "n_resumed_scans")
 
 def analyze(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Recordings, vendor files or tables.")
+        list[Path],
+        typer.Argument(metavar="FILE...", help="Recordings, vendor files, tables or folders."),
     ],
     out: Annotated[Path, typer.Option(help="The folder for the tables and the report.")],
     background: Annotated[
@@ -65,11 +67,13 @@ def analyze(
     started_s = time.perf_counter()
     from acquisition.errors import UserError
     from acquisition.formats.options import ReadOptions
+    from ramanlive.batch.folders import with_recordings
     from ramanlive.batch.method import Choices
     from ramanlive.batch.run import analyse_files, report_on
 
     if figures and not report:
         raise UserError("--figures saves the report's figures. Leave out --no-report.")
+    files = [path for named in files for path in with_recordings(named)]
     reading = ReadOptions(x_unit, laser_nm, calibration, spectra_in)
     choices = Choices(reading, settings, background, correlation, configurations, modes, maps)
     try:
@@ -78,7 +82,6 @@ def analyze(
             outcomes = analyse_files(
                 files, out, choices, jobs=jobs, scheduler=scheduler, report=report, advance=advance
             )
-            advance(1.0)  # the shares may add up to a hair less
     except KeyboardInterrupt:
         tell("Interrupted. The same command carries on from the scans that are done.")
         raise
@@ -114,8 +117,6 @@ def _summary(outcome: "Outcome") -> dict[str, Any]:
 
 
 def _in_words(totals: dict[str, int]) -> str:
-    from ramanlive.batch.wording import counted
-
     scans, frames, events, tracks = (counted(totals[key], key[2:-1]) for key in _COUNTS[:4])
     n_resumed = totals["n_resumed_scans"]
     resumed = f" An earlier run had done {counted(n_resumed, 'scan')}." if n_resumed else ""

@@ -1,18 +1,21 @@
 """report.html: what `analyze` found, from the whole archive down to one event."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
 from acquisition.export.output import replacing
+from acquisition.items import SAMPLE_KINDS
+from acquisition.wording import counted
 from ramanlive.batch import events, folders
 from ramanlive.batch.analysed import Analysed
 from ramanlive.batch.events import InputScan
 from ramanlive.batch.tables import WRITTEN_IF_ANY
 from ramanlive.batch.waterfall import SMALL_ARCHIVE_SCANS
-from ramanlive.batch.wording import by_subject, counted
+from ramanlive.batch.wording import by_subject
 from ramanlive.report.page import FigureFiles, Page
 from ramanlive.report.picocavities import add_events, event_numbers
 from ramanlive.report.plots.scan import draw_scan, scan_size_in
@@ -21,6 +24,7 @@ from ramanlive.report.plots.traces import draw_traces, traces_of
 _MOST_NOTICES = 12
 _MOST_ROWS = 200
 _MOST_OF_AN_ARCHIVE = 8
+_AUXILIARY = {"focus": "peak-up", "dark": "dark reference", "background": "background reference"}
 
 
 def write_report(
@@ -29,7 +33,8 @@ def write_report(
     errors: Sequence[str] = (),
     figures: Literal["svg", "png"] | None = None,
 ) -> Path:
-    scans = events.scans_of(inputs)
+    every_scan = events.scans_of(inputs)
+    scans = [scan for scan in every_scan if scan.results.summary.kind in SAMPLE_KINDS] or every_scan
     tracked = events.tracked(scans)
     names = (
         ", ".join(each.name for each in inputs) if len(inputs) <= 3 else f"{len(inputs):,} files"
@@ -40,7 +45,7 @@ def write_report(
         FigureFiles(out / folders.FIGURES_FOLDER, figures) if figures else None,
     )
     kinetics = events.kinetics(tracked) if tracked else None
-    n_frames = sum(each.tables.total("n_frames") for each in inputs)
+    n_frames = sum(scan.results.summary.n_frames for scan in scans)
     numbers = {"Scans": f"{len(scans):,}", "Frames": f"{n_frames:,}"}
     page.numbers(numbers | (event_numbers(kinetics, tracked) if kinetics else {}))
     notices = by_subject({each.name: each.notices for each in inputs}, unnamed_if_all=True)
@@ -52,6 +57,8 @@ def write_report(
 
     for table in (folders.CONFIGURATIONS_FILE, folders.MODES_FILE):  # an earlier report's
         (out / table).unlink(missing_ok=True)
+    page.heading("Scans")
+    _add_unshown(page, _kinds(every_scan) - _kinds(scans))
     _add_scans(page, scans)
     if kinetics:
         add_events(page, kinetics, tracked, out)
@@ -62,17 +69,29 @@ def write_report(
     return out / folders.REPORT_FILE
 
 
+def _kinds(scans: Sequence[InputScan]) -> Counter[str]:
+    return Counter(scan.results.summary.kind for scan in scans)
+
+
+def _add_unshown(page: Page, n_scans_by_kind: Counter[str]) -> None:
+    if told := [counted(n, _AUXILIARY[kind]) for kind, n in n_scans_by_kind.items()]:
+        page.text(
+            f"Only measurements are counted and shown. scans.csv also lists {', '.join(told)}."
+        )
+
+
 def _add_scans(page: Page, scans: Sequence[InputScan]) -> None:
-    page.heading("Scans")
-    drawn = scans
+    drawn, is_tracked = scans, bool(events.tracked(scans))
     if len(scans) > SMALL_ARCHIVE_SCANS:
         scans = sorted(scans, key=lambda scan: scan.results.interest, reverse=True)
         drawn = scans[:_MOST_OF_AN_ARCHIVE]
         listed = f" The table lists the first {_MOST_ROWS}." * (len(scans) > _MOST_ROWS)
-        page.text(f"Scans with most events come first, and {len(drawn)} are drawn.{listed}")
+        order = "Scans with most events come first. " * is_tracked
+        page.text(f"{order}The first {len(drawn)} are drawn.{listed}")
     if len(scans) > 1:
-        columns = ["Scan", "Kind", "Frames", "Flagged frames", "Events", "Tracks"]
-        page.table(columns, map(_scan_row, scans[:_MOST_ROWS]))
+        rows = [_scan_row(scan) for scan in scans[:_MOST_ROWS]]
+        columns = list(dict.fromkeys(column for row in rows for column in row))
+        page.table(columns, ([row.get(column) for column in columns] for row in rows))
     for scan in drawn:
         summary = scan.results.summary
         if not summary.n_frames:
@@ -93,10 +112,28 @@ def _add_scans(page: Page, scans: Sequence[InputScan]) -> None:
             draw_scan(figure, scan.results, waterfall)
 
 
-def _scan_row(scan: InputScan) -> tuple[object, ...]:
+def _scan_row(scan: InputScan) -> dict[str, object]:
     summary = scan.results.summary
-    found = (summary.n_events, summary.n_tracks) if summary.tracked_axis else (None, None)
-    return scan.title, summary.kind, summary.n_frames, summary.n_flagged, *found
+    row: dict[str, object] = {"Scan": scan.title, "Kind": summary.kind}
+    row |= {"Frames": summary.n_frames, "Flagged frames": summary.n_flagged}
+    if summary.tracked_axis:
+        row |= {"Events": summary.n_events, "Tracks": summary.n_tracks}
+    return row | (_answers(scan) if summary.n_frames == 1 else {})
+
+
+def _answers(scan: InputScan) -> dict[str, object]:
+    """What each model made of a single spectrum."""
+    first = {
+        name: values[0].item()
+        for name, values in scan.results.whole("predictions").items()
+        if len(values)
+    }
+    answers = {}
+    for model in (model.name for model in scan.analysed.settings.models):
+        if f"{model}_prediction" in first:
+            is_unknown = first[f"{model}_unknown"]
+            answers[f"Model {model}"] = "unknown" if is_unknown else first[f"{model}_prediction"]
+    return answers
 
 
 def _add_traces(page: Page, inputs: Sequence[Analysed]) -> None:

@@ -10,13 +10,13 @@ from acquisition.axis import COLUMN_SUFFIX
 from acquisition.errors import UserError
 from acquisition.export.csv import write_csv
 from acquisition.export.output import replacing
+from acquisition.wording import counted
 from inference.configurations.prototypes import NONE
 from inference.correlation.matrix import CorrelationMatrix
 from inference.correlation.modes import read_modes
 from inference.correlation.results import LABELS
 from ramanlive.batch import events, folders
 from ramanlive.batch.events import InputScan, Kinetics
-from ramanlive.batch.wording import counted
 from ramanlive.report.page import Page
 from ramanlive.report.plots import archive
 from ramanlive.report.plots.event import EVENT_SIZE_IN, best_event, draw_event
@@ -91,11 +91,12 @@ def _add_configurations(page: Page, scans: Sequence[InputScan], out: Path) -> No
     else:
         text = (
             "Events were clustered by their mean spectrum into "
-            f"{counted(len(found), 'configuration')}, after flicker was merged."
+            f"{counted(len(found), 'configuration')}. Alike events that follow closely in one "
+            "scan count as one that blinks."
         )
     page.heading("Configurations")
     n_unlike = int(found.counts()[-1])
-    unlike = f" Unlike any of them: {counted(n_unlike, 'event')}." * (n_unlike > 0)
+    unlike = f" {counted(n_unlike, 'event')} matched no configuration." * (n_unlike > 0)
     page.text(f"{text}{unlike} Each event's number is in {folders.CONFIGURATIONS_FILE}.")
     rows = sorted(
         (scan.analysed.name, scan.results.summary.scan, event, None if label == NONE else label)
@@ -119,7 +120,10 @@ def _add_correlations(page: Page, scans: Sequence[InputScan], out: Path) -> None
     shares = ", ".join(f"{n:,} {label}" for n, label in zip(totals, LABELS, strict=True))
     page.text(f"Pairs of tracks in one event: {shares}. A change of sign counts as a new pair.")
     modes = next(filter(None, (s.analysed.settings.correlation.modes for s in scans)), None)
-    caption = "The mean sign of the pairs at each two positions. More signed pairs, larger dot."
+    caption = (
+        "The mean sign of the pairs at each two positions. A larger dot stands for more pairs that "
+        "are correlated or anticorrelated."
+    )
     with page.figure("correlations", caption, archive.MATRIX_SIZE_IN, "none") as figure:
         archive.draw_matrix(figure, matrix, unit)
     if modes:
@@ -135,7 +139,7 @@ def _add_modes(page: Page, scans: Sequence[InputScan], modes: Path, out: Path) -
     _write_modes(out / folders.MODES_FILE, matrix)
     caption = f"Collapsed onto the modes in {modes.name}, with the number of pairs."
     if matrix.n_outside:
-        caption += f" Outside them: {counted(matrix.n_outside, 'pair')}."
+        caption += f" {counted(matrix.n_outside, 'pair')} fell outside the modes."
     with page.figure("modes", caption, archive.MATRIX_SIZE_IN, "none") as figure:
         archive.draw_modes(figure, matrix)
 

@@ -70,6 +70,8 @@ def test_the_live_tables_are_the_same_bytes_as_the_offline_ones(
     texts = csv_texts(tmp_path / "live")
     assert {"bands.csv", "steps.csv"} < texts.keys()
     assert texts == csv_texts(out / "recording")
+    stored = ramanlive.read(live.recording).results.residual(1, 123, 456)
+    assert np.array_equal(stored, ramanlive.analyze(night).residual(1)[123:456])
 
 
 def test_a_recording_brings_its_settings_but_never_runs_its_code(analyze, tmp_path, out):
@@ -203,3 +205,24 @@ def test_the_transients_of_a_real_series_are_found(analyze, test_data, out):
     analyze(test_data / "kinetic" / "real_sers_2.npz")
     seen = set(table(out / "real_sers_2", "tracks")["frame"])
     assert {148, 207} <= seen
+
+
+def test_a_folder_of_recordings_stands_for_them(analyze, tmp_path):
+    for name in ("run 10", "run 9"):
+        record(tmp_path / "recordings" / name, [Scan(AXIS), frames()[:2], RunEnd()])
+    inputs = analyze(tmp_path / "recordings")["inputs"]
+    assert [Path(each["folder"]).name for each in inputs] == ["run 9", "run 10"]
+
+
+def test_results_are_not_taken_for_spectra(analyze, cli, tmp_path, out):
+    assert cli("analyze", save_npz(tmp_path / "scan.npz"), "--out", out).exit_code == 0
+    for results in (out, out / "scan"):
+        said = analyze(results, out=tmp_path / "again", exit_code=1)["stderr"]
+        assert "is a table of results" in said and "%" not in said
+
+
+def test_a_choice_is_taken_in_any_case_or_refused_plainly(analyze, cli, tmp_path, out):
+    path = save_npz(tmp_path / "scan.npz", spectra=frames().counts[:1], time_s=[0])
+    analyze(path, "--x-unit", "NM")
+    assert table(out / "scan", "scans")["x_unit"][0] == "nm"
+    assert "'--x-unit': 'eV' is not one of" in cli("info", path, "--x-unit", "eV").stderr

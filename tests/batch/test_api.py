@@ -1,6 +1,8 @@
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import ramanlive
 from acquisition.axis import Axis, wavelength_nm
@@ -15,6 +17,7 @@ from tests.batch.inputs import (
     record,
     save_nplab,
     save_npz,
+    simulated,
     table,
 )
 
@@ -145,3 +148,40 @@ def test_a_descending_axis_is_drawn_ascending():
 def test_a_mistake_names_its_remedy(arguments, options, remedy):
     with pytest.raises(ramanlive.UserError, match=remedy):
         ramanlive.analyze(*arguments, **options)
+
+
+def test_the_residual_is_the_simulated_lines_and_noise(analysis):
+    residual, lines = analysis.residual(), simulated().lines
+    assert residual.shape == lines.shape
+    assert np.array_equal(analysis.residual(start=490), residual[490:])
+    strong = lines > 0.3 * lines.max()
+    assert np.median(residual[strong] / lines[strong]) == pytest.approx(1, abs=0.15)
+    assert abs(np.median(residual[lines < 1])) < 3
+    with pytest.raises(ramanlive.UserError, match="not tracked"):
+        ramanlive.analyze(frames().counts[0], AXIS.values).residual()
+
+
+@pytest.mark.parametrize("label", [float, str])
+def test_a_dataframes_columns_are_its_axis(analysis, label):
+    spectra = pd.DataFrame(frames().counts, TIME_S, list(map(label, AXIS.values.tolist())))
+    pd.testing.assert_frame_equal(ramanlive.analyze(spectra, time_s=TIME_S).tracks, analysis.tracks)
+    assert ramanlive.analyze(pd.DataFrame(frames().counts[:1])).scans["x_unit"][0] == "pixel"
+    for table_, message in ((spectra.T, "table.T"), (spectra.assign(time_s=TIME_S), "time_s")):
+        with pytest.raises(ramanlive.UserError, match=message):
+            ramanlive.analyze(table_)
+
+
+def test_the_version_is_told(cli):
+    assert cli("--version").stdout == f"ramanlive {ramanlive.__version__}\n"
+    assert ramanlive.__version__[0].isdigit()
+
+
+def test_a_plot_leaves_a_notebooks_display_switched_on(analysis, monkeypatch):
+    def as_in_a_fresh_notebook(**options):
+        matplotlib.interactive(True)
+        return Figure(**options)
+
+    monkeypatch.setattr("matplotlib.pyplot.figure", as_in_a_fresh_notebook)
+    with matplotlib.rc_context():
+        analysis.plot_lifetimes()
+        assert matplotlib.is_interactive()

@@ -7,7 +7,7 @@ from PIL import Image
 
 import ramanlive
 from acquisition.axis import Axis
-from acquisition.items import Frames, RunEnd, Scan
+from acquisition.items import Frames, Gap, Note, RunEnd, Scan
 from ramanlive.batch import events
 from ramanlive.batch.memory import analyse_file
 from ramanlive.batch.method import Choices
@@ -98,3 +98,19 @@ def test_saved_prototypes_label_events_as_the_clustering_did(monkeypatch, tmp_pa
 
     monkeypatch.setattr(events, "_MOST_EVENTS_CLUSTERED", 10)
     assert events.configurations(scans).labels.keys() == clustered.labels.keys()
+
+
+def test_a_nights_report_tells_its_incidents_and_shows_only_measurements(cli, tmp_path, out):
+    skip = Note("skip", "Skipped P2: it is dead.", {"name": "P2", "reason": "it is dead"})
+    items = [
+        *(Scan(AXIS, "focus"), frames()[:9], Scan(AXIS), frames()[:4], Gap(1, "a full buffer")),
+        *(Note("marker", "buffer added"), frames()[4:6], skip, RunEnd()),
+    ]
+    recording = record(tmp_path / "run", items)
+    said = [cli("info", recording).stdout, cli("analyze", recording, "--out", out).stderr]
+    html = (out / "report.html").read_text(encoding="utf-8")
+    for text in (*said, html):
+        assert "1 skipped particle: P2 (it is dead)." in text
+        assert "1 gap: before frame 13 (1 frame lost: a full buffer)." in text
+        assert "1 marker: at frame 13 (buffer added)." in text
+    assert list(figures_in(out / "report.html")) == ["run_scan_1"] and "1 peak-up." in html

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from acquisition.axis import AXIS_LABEL, XUnit
+from acquisition.wording import counted
 from inference.correlation.matrix import CorrelationMatrix
 from ramanlive.batch.events import Configurations, Kinetics
-from ramanlive.batch.wording import counted
 from ramanlive.report.plots.parts import add_colour_bar, box
 from ramanlive.report.style import COLOURS, INK, MUTED, SIGN_COLOURS
 
