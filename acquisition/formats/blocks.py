@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,15 +16,18 @@ from acquisition.stored import StoredScan
 BLOCK_POINTS = 500_000
 
 
-def block_slices(n_frames: int, n_points: int) -> Iterator[slice]:
+Blocks: TypeAlias = Callable[[range], Iterator[Array]]  # the counts of these frames
+
+
+def block_slices(frames: range, n_points: int) -> Iterator[slice]:
     step = max(1, BLOCK_POINTS // n_points)
-    return (slice(start, min(start + step, n_frames)) for start in range(0, n_frames, step))
+    return (slice(start, min(start + step, frames.stop)) for start in frames[::step])
 
 
 def streamed_scan(
     scan: Scan,
     n_frames: int,
-    blocks: Callable[[], Iterator[Array]],
+    blocks: Blocks,
     time_s: Array | None = None,
     coordinates: Array | None = None,
 ) -> StoredScan:
@@ -30,9 +35,9 @@ def streamed_scan(
     if n_frames == 1 and scan.kind == "series":
         scan = replace(scan, kind="single")
 
-    def items() -> Iterator[Frames]:
-        start = 0
-        for counts in blocks():
+    def seek(frames: range) -> Iterator[Frames]:
+        start = frames.start
+        for counts in blocks(frames):
             rows = slice(start, start + len(counts))
             start = rows.stop
             yield Frames(
@@ -41,25 +46,26 @@ def streamed_scan(
                 None if coordinates is None else coordinates[rows],
             )
 
-    return StoredScan(scan, n_frames, items)
+    return StoredScan(scan, n_frames, partial(seek, range(n_frames)), seek)
 
 
 def loaded_scan(
     scan: Scan, counts: Array, time_s: Array | None = None, coordinates: Array | None = None
 ) -> StoredScan:
-    def blocks() -> Iterator[Array]:
-        return (np.ascontiguousarray(counts[rows]) for rows in block_slices(*counts.shape))
+    def blocks(frames: range) -> Iterator[Array]:
+        for rows in block_slices(frames, counts.shape[1]):
+            yield np.ascontiguousarray(counts[rows])
 
     return streamed_scan(scan, len(counts), blocks, time_s, coordinates)
 
 
 def raw_blocks(
-    path: Path, offset: int, dtype: np.dtype[np.generic] | str, n_frames: int, n_points: int
+    path: Path, offset: int, dtype: np.dtype[np.generic] | str, n_points: int, frames: range
 ) -> Iterator[Array]:
     """Blocks of a (frames, points) array that lies uncompressed in a file."""
     with path.open("rb") as stream:
-        stream.seek(offset)
-        for rows in block_slices(n_frames, n_points):
+        stream.seek(offset + frames.start * n_points * np.dtype(dtype).itemsize)
+        for rows in block_slices(frames, n_points):
             counts = np.empty((rows.stop - rows.start, n_points), dtype)
             if stream.readinto(counts.data) < counts.nbytes:
                 raise incomplete(path, "its spectra end early")

@@ -94,11 +94,9 @@ def _holds_spectra(member: Path) -> bool:
 def _series(folder: Path, members: Sequence[StoredScan]) -> StoredScan:
     first = members[0].scan
 
-    def blocks() -> Iterator[Array]:
-        for rows in block_slices(len(members), len(first.axis)):
-            yield np.concatenate(
-                [frames.counts for one in members[rows] for frames in one.blocks()]
-            )
+    def blocks(frames: range) -> Iterator[Array]:
+        for rows in block_slices(frames, len(first.axis)):
+            yield np.concatenate([block.counts for one in members[rows] for block in one.blocks()])
 
     # A file's own date is no guide: copying changes it.
     started_s = np.array([member.scan.started_unix_s for member in members], float)
@@ -109,4 +107,5 @@ def _series(folder: Path, members: Sequence[StoredScan]) -> StoredScan:
     elif cycle_s and (started_s == started_s[0]).all():  # Solis dates each file by the series
         time_s = cycle_s * np.arange(len(members))
     scan = replace(first, kind="series", name=folder.resolve().name, coordinate_names=())
-    return streamed_scan(scan, len(members), blocks, time_s)
+    series = streamed_scan(scan, len(members), blocks, time_s)
+    return replace(series, frame_names=[member.scan.name for member in members])

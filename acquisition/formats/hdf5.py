@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
@@ -16,7 +16,14 @@ import numpy as np
 from acquisition.arrays import Array
 from acquisition.axis import Axis, XUnit
 from acquisition.errors import UserError
-from acquisition.formats.blocks import block_slices, incomplete, native, raw_blocks, streamed_scan
+from acquisition.formats.blocks import (
+    Blocks,
+    block_slices,
+    incomplete,
+    native,
+    raw_blocks,
+    streamed_scan,
+)
 from acquisition.formats.contents import ScanArrays, parse_contents
 from acquisition.formats.limits import MAX_SCANS, check_shape
 from acquisition.formats.options import ReadOptions
@@ -175,28 +182,29 @@ def _unit(key: str, x: Array, options: ReadOptions) -> XUnit:
     return "nm" if is_nm else evident_unit(x)
 
 
-def _block_source(
-    path: Path, dataset: h5py.Dataset, n_points: int
-) -> Callable[[], Iterator[Array]]:
+def _block_source(path: Path, dataset: h5py.Dataset, n_points: int) -> Blocks:
     """Most data sets lie in the file as they are, and are read without opening it as HDF5."""
-    offset, n_frames = dataset.id.get_offset(), dataset.size // n_points
+    offset = dataset.id.get_offset()
     is_plain = dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
     if offset is not None and is_plain and dataset.shape[-1] == n_points:
-        return partial(raw_blocks, path, offset, dataset.dtype, n_frames, n_points)
+        return partial(raw_blocks, path, offset, dataset.dtype, n_points)
     return partial(_blocks, path, dataset.name, n_points)
 
 
-def _blocks(path: Path, name: str, n_points: int) -> Iterator[Array]:
+def _blocks(path: Path, name: str, n_points: int, frames: range) -> Iterator[Array]:
     with _opened(path) as file:
         dataset = file[name]
         if dataset.ndim == 1:
             yield native(dataset[()])[None]
         elif dataset.shape[-1] != n_points:
-            for columns in block_slices(dataset.shape[1], n_points):
+            for columns in block_slices(frames, n_points):
                 yield np.ascontiguousarray(native(dataset[:, columns]).T)
         else:
-            for rows in block_slices(len(dataset), math.prod(dataset.shape[1:])):
-                yield native(dataset[rows]).reshape(-1, n_points)
+            per_image = math.prod(dataset.shape[1:-1])  # frames, as each sensor row is one
+            images = range(frames.start // per_image, math.ceil(frames.stop / per_image))
+            for rows in block_slices(images, per_image * n_points):
+                counts, first = native(dataset[rows]).reshape(-1, n_points), rows.start * per_image
+                yield counts[max(frames.start - first, 0) : frames.stop - first]
 
 
 def _exported(path: Path, file: h5py.File) -> SpectraFile:

@@ -162,7 +162,7 @@ def _plain(archive: Archive, options: ReadOptions) -> StoredScan:
     if in_columns or (layout.is_transposed and n_frames > 1):
         counts = archive["spectra"].T if in_columns else archive["spectra"]
         return loaded_scan(scan, counts.reshape(n_frames, n_points), time_s, coordinates)
-    blocks = partial(_blocks, path, "spectra", 0, n_frames, n_points)
+    blocks = partial(_blocks, path, "spectra", 0, n_points)
     return streamed_scan(scan, n_frames, blocks, time_s, coordinates)
 
 
@@ -173,11 +173,16 @@ def _unit(archive: Archive, options: ReadOptions) -> XUnit:
     return named_unit(" ".join(stated.astype(str).ravel())) or "unknown"
 
 
-def _blocks(path: Path, name: str, first: int, n_frames: int, n_points: int) -> Iterator[Array]:
+def _blocks(path: Path, name: str, first: int, n_points: int, frames: range) -> Iterator[Array]:
+    """Of the scan that starts at row `first`."""
     with open_archive(path) as archive, archive.member(name) as (stream, layout):
         row_bytes = n_points * layout.dtype.itemsize
-        stream.seek(first * row_bytes, 1)
-        for rows in block_slices(n_frames, n_points):
+        # zipfile checks an array that it reads whole, but seeks by reading all that comes before.
+        if frames.start and (offset := archive.offset(name)) is not None:
+            yield from raw_blocks(path, offset + first * row_bytes, layout.dtype, n_points, frames)
+            return
+        stream.seek((first + frames.start) * row_bytes, 1)
+        for rows in block_slices(frames, n_points):
             data = stream.read((rows.stop - rows.start) * row_bytes)
             yield native(
                 np.frombuffer(data, layout.dtype).reshape(rows.stop - rows.start, n_points)
@@ -208,10 +213,10 @@ def _exported(archive: Archive) -> SpectraFile:
             references = (archive.get(f"{kind}_of_scan_{index}") for kind in ("dark", "background"))
             rows = slice(first, first + facts.n_frames)
             columns = [names.index(name) for name in facts.coordinate_names]
-            blocks = partial(_blocks, path, name, first, facts.n_frames, len(x))
+            blocks = partial(_blocks, path, name, first, len(x))
             if offset is not None:  # zipfile would reach a late scan by reading all before it
                 start = offset + first * len(x) * layout.dtype.itemsize
-                blocks = partial(raw_blocks, path, start, layout.dtype, facts.n_frames, len(x))
+                blocks = partial(raw_blocks, path, start, layout.dtype, len(x))
             scans[index] = streamed_scan(
                 facts.scan(ScanArrays(x, raw_x, *references)),
                 facts.n_frames,

@@ -1,5 +1,6 @@
 """`ramanlive.read`: any file of spectra, or a recording."""
 
+from bisect import bisect, bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -111,8 +112,9 @@ class Spectra:
     def frames(self, start: int, stop: int) -> Array:
         """`spectra[start:stop]`, without loading the rest."""
         start, stop, _ = slice(start, stop).indices(len(self))
-        first, last = np.searchsorted(self._starts[1:], [start, stop - 1], "right")
-        axis = _shared_axis(self.file, slice(first, last + 1)) if start < stop else self._axis
+        axis = (
+            _shared_axis(self.file, self._scans_with(start, stop)) if start < stop else self._axis
+        )
         counts = np.zeros((max(stop - start, 0), len(axis)), np.uint8)
         for row, block in self._blocks(start, stop):
             counts = counts.astype(np.result_type(counts, block.counts), copy=False)
@@ -187,6 +189,9 @@ class Spectra:
     def _axis(self) -> Axis:
         return _shared_axis(self.file, slice(None))
 
+    def _scans_with(self, start: int, stop: int) -> slice:
+        return slice(bisect(self._starts, start) - 1, bisect_left(self._starts, stop))
+
     def _blocks(self, start: int, stop: int, light: bool = False) -> Iterator[tuple[int, Frames]]:
         """Exactly these rows, each block with the number of its first."""
         for row, block in self._blocks_around(start, stop, light):
@@ -203,8 +208,12 @@ class Spectra:
                     if isinstance(entry.item, Frames):
                         yield entry.frame - offset, entry.item
             return
-        for stored, row in zip(self.file.scans, self._starts, strict=False):
-            for block in stored.blocks() if row + stored.n_frames > start else []:
+        scans = self._scans_with(start, stop)
+        for stored, offset in zip(self.file.scans[scans], self._starts[scans], strict=True):
+            assert stored.seek is not None
+            row = max(start, offset)
+            frames = range(row - offset, min(stop - offset, stored.n_frames))
+            for block in stored.seek(frames) if frames else []:
                 yield row, block
                 row += len(block)
 

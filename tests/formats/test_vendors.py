@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+import ramanlive
 from acquisition.errors import UserError
 from acquisition.formats import limits
 from acquisition.formats.reader import ReadOptions, open_file
@@ -72,7 +73,7 @@ def test_stopped_measurement_says_how_many_are_missing(path, cli):
     file = open_file(samples.wdf(path, capacity=8))
     assert (file.n_frames, file.n_missing) == (5, 3)
     assert whole(file).time_s == pytest.approx(np.arange(5))
-    assert "3 spectra never taken" in cli("info", path).stdout
+    assert "3 never taken" in cli("info", path).stdout
 
 
 @pytest.mark.parametrize("fill", [b"", b"\0"])
@@ -299,3 +300,28 @@ def test_wrong_file_gets_a_short_message(cli, path, content, message):
     assert (outcome.exit_code, outcome.stdout) == (1, "")
     assert message in outcome.stderr
     assert path.name in outcome.stderr
+
+
+def _compressed_npz(path, x, counts):
+    with path.open("wb") as file:
+        np.savez_compressed(file, x=x, spectra=counts)
+
+
+def _chunked_images(path, x, counts):
+    with h5py.File(path, "w") as file:
+        images = counts.reshape(-1, 3, len(x))
+        file.create_dataset("SERS", data=images, compression="gzip").attrs["wavenumbers"] = x
+
+
+@pytest.mark.parametrize(
+    "write",
+    [samples.wdf, samples.spc, samples.npz, samples.nplab, _compressed_npz, _chunked_images],
+)
+def test_frames_are_read_from_the_middle_without_those_before(path, write, monkeypatch):
+    monkeypatch.setattr("acquisition.formats.blocks.BLOCK_POINTS", 4 * len(X))
+    counts = np.arange(12 * len(X), dtype="f4").reshape(12, -1)
+    write(path, X, counts)
+    spectra = ramanlive.read(path)
+    for start, stop in ((0, 12), (4, 11), (11, 99), (5, 5), (7, 2), (12, 12)):
+        assert np.array_equal(spectra.frames(start, stop), counts[start:stop])
+    assert sum(map(len, spectra.file.scans[0].seek(range(4, 11)))) == 7

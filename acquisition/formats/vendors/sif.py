@@ -94,9 +94,7 @@ def read(path: Path, options: ReadOptions) -> SpectraFile:
         streamed_scan(
             part,
             count * n_rows,
-            partial(
-                raw_blocks, path, offset + first * frame_bytes, "<f4", count * n_rows, n_points
-            ),
+            partial(raw_blocks, path, offset + first * frame_bytes, "<f4", n_points),
             None if time_s is None else np.repeat(time_s[first : first + count], n_rows),
             np.tile(np.arange(n_rows, dtype=float), count)[:, None] if n_rows > 1 else None,
         )

@@ -108,7 +108,7 @@ def read(path: Path, _: ReadOptions) -> SpectraFile:
     stored = streamed_scan(
         scan,
         n_frames,
-        partial(raw_blocks, path, blocks[b"DATA"].start, "<f4", n_frames, n_points),
+        partial(raw_blocks, path, blocks[b"DATA"].start, "<f4", n_points),
         time_s,
         np.column_stack(list(origins.values())) if origins else None,
     )
