@@ -98,13 +98,14 @@ def spectrum_columns(place: ScanFrames, spectra: Sequence[EventSpectrum]) -> Col
     return _fields(place, spectra, int, "event", "n_frames") | {"spectrum": stacked}
 
 
-def frame_columns(place: ScanFrames, in_scan: Array) -> Columns:
+def frame_columns(place: ScanFrames, in_scan: Array, names: Array) -> Columns:
     """The first columns of a table that has a row for each frame."""
     return {
         "scan": np.full(len(in_scan), place.scan),
         "frame": in_scan + place.first_frame,
         "time_s": place.time_s[in_scan].round(6),
         "frame_in_scan": in_scan,
+        "name": names,
     } | {name: values[in_scan] for name, values in place.coordinates.items()}
 
 
@@ -150,7 +151,7 @@ def no_rows(table: Table, unit: XUnit) -> Columns:
         case "event_spectra":
             return spectrum_columns(place, [])
         case _:
-            return frame_columns(place, np.empty(0, int))
+            return frame_columns(place, np.empty(0, int), np.empty(0, str))
 
 
 def joined(chunks: Sequence[Columns]) -> Columns:

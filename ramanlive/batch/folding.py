@@ -2,11 +2,13 @@
 
 from array import array
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
 from acquisition.arrays import Array
 from acquisition.items import Scan
+from acquisition.stored import name_frames
 from inference.configurations.results import EventSpectrum
 from inference.correlation.results import Pair
 from inference.results import Results
@@ -24,8 +26,16 @@ _CHUNK_BLOCKS = 2000  # a slow camera's blocks hold one row each
 class ScanFolder:
     """Peaks are appended. Events, pairs and event spectra replace those with the same key."""
 
-    def __init__(self, part: PartWriter, number: int, scan: Scan, first_frame: int) -> None:
+    def __init__(
+        self,
+        part: PartWriter,
+        number: int,
+        scan: Scan,
+        first_frame: int,
+        frame_names: Sequence[str] = (),
+    ) -> None:
         self._part, self._number, self._scan, self._first_frame = part, number, scan, first_frame
+        self._frame_names = frame_names
         self._time_s = array("d")
         self._coordinates = array("d")
         self._n_flagged = 0
@@ -115,7 +125,9 @@ class ScanFolder:
             self._write("event_spectra", columns.spectrum_columns(place, [*self._spectra.values()]))
         for (table, _), blocks in self._by_frame.items():
             values = columns.joined(blocks)
-            self._write(table, columns.frame_columns(place, values["frame_in_scan"]) | values)
+            in_scan = values["frame_in_scan"]
+            names = name_frames(self._scan, self._frame_names, in_scan)
+            self._write(table, columns.frame_columns(place, in_scan, names) | values)
         for pending in (self._peaks, self._pairs, self._spectra, self._by_frame):
             pending.clear()
         self._n_rows = self._n_blocks = 0

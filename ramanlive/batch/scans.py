@@ -27,7 +27,7 @@ def analyse_scans(
     """Write the results of consecutive scans as one part, with waterfalls of those in `drawn`."""
     with PartWriter(file) as part:
         for number, stored in enumerate(scans, first_scan):
-            folder = ScanFolder(part, number, stored.scan, first_frame)
+            folder = ScanFolder(part, number, stored.scan, first_frame, stored.frame_names)
             sampler = _sampler(stored) if number in drawn else None
             for frames, results in _results(pipeline, stored, first_frame):
                 if frames is not None:
