@@ -1,5 +1,6 @@
 """The correlation matrix: pair labels counted over ranges of position, across scans."""
 
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,6 +15,8 @@ from inference.tracking.results import Event
 BIN_CM1 = 10.0
 N_BINS_IN_OTHER_UNITS = 200
 ROWS_AT_ONCE = 1000
+# An entry that has not grown for this long is final: the correlator let go of it much earlier.
+SETTLED_FRAMES = 2000
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,8 @@ class CorrelationMatrix:
         self.n_outside = 0
         self._low = np.array([each.low for each in ranges])
         self._high = np.array([each.high for each in ranges])
-        self._replaceable: dict[int, dict[tuple[int, int, int], Pair]] = {}  # by event
+        # By event, and then in order of their latest report.
+        self._replaceable: dict[int, OrderedDict[object, Pair]] = defaultdict(OrderedDict)
 
     def start_scan(self) -> None:
         """Track ids start again in each scan, so later pairs replace none of those so far."""
@@ -62,12 +66,18 @@ class CorrelationMatrix:
         latest = {pair.key: pair for pair in pairs}
         replaced = []
         for key, pair in latest.items():
-            known = self._replaceable.setdefault(pair.event, {})
+            known = self._replaceable[pair.event]
             if key in known:
-                replaced.append(known[key])
+                replaced.append(known.pop(key))
             known[key] = pair
         self._count(replaced, -1)
         self._count(list(latest.values()), 1)
+        for pair in latest.values():  # an event may never close
+            known = self._replaceable[pair.event]
+            while (
+                known and next(iter(known.values())).last_frame < pair.last_frame - SETTLED_FRAMES
+            ):
+                known.popitem(last=False)
         for event in events:
             if event.closed:
                 self._replaceable.pop(event.event, None)

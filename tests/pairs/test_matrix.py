@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 
@@ -32,6 +34,17 @@ def test_a_later_report_replaces_an_entry_and_a_change_of_sign_adds_one():
     matrix.add([pair("correlated")], [Event(0, 0, 200, 2, closed=True)])
     assert matrix.counts[0, 1].tolist() == [1, 1, 0]
     assert matrix.n_pairs.sum() == 4
+
+
+def test_an_event_that_never_closes_keeps_only_its_recent_pairs():
+    matrix, given = CorrelationMatrix(MODES), weakref.WeakSet()
+    for frame in range(0, 30_000, 100):
+        lasting = Pair(0, 0, 1, 0, frame, "correlated", 0.99, 1080, 1280)
+        brief = Pair(0, 0, frame + 2, frame, frame, "anticorrelated", 0.99, 1080, 1280)
+        given |= {lasting, brief}
+        matrix.add([lasting, brief])
+    assert matrix.counts[0, 1].tolist() == [1, 300, 0]
+    assert len(given) < 30
 
 
 def test_a_line_goes_to_the_nearest_mode_that_holds_it():
