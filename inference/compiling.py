@@ -45,16 +45,16 @@ def pair_kernel(function: Function) -> Function:
 
 
 def announcing_compilation() -> AbstractContextManager[object]:
-    """Tells the user if a kernel that is called within is not on disk yet."""
+    """Tells the user, once, if a kernel that is called within is not on disk yet."""
     return cast(AbstractContextManager[object], event.install_listener("numba:compile", _Herald()))
 
 
 class _Herald(event.Listener):
-    _has_spoken = False
+    has_spoken = False  # in this process
 
     def on_start(self, _: object) -> None:
-        if not self._has_spoken:
-            self._has_spoken = True
+        if not _Herald.has_spoken:
+            _Herald.has_spoken = True
             message = "Compiling the analysis kernels. Only the first start takes this long."
             logging.getLogger("ramanlive").warning(message)
 

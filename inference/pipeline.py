@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import numpy as np
-import structlog
 
 from acquisition.errors import UserError
 from acquisition.items import SAMPLE_KINDS, Frames, Label, Scan
+from acquisition.log import log
 from inference.block import UNUSABLE, Block
+from inference.compiling import announcing_compilation
 from inference.models.results import BandTrace, Classified, Regressed
 from inference.picocavities import Picocavities
 from inference.picocavities import model_files as picocavity_files
@@ -28,7 +29,6 @@ T = TypeVar("T")
 StepT = TypeVar("StepT", bound="_Step")
 
 _TRACKING = "Tracking"
-_log = structlog.get_logger()
 
 
 class _Step(Protocol):
@@ -64,12 +64,20 @@ class Pipeline:
     ) -> None:
         self._settings, self._tolerant = settings, tolerant
         self._notices: list[str] = []
-        self._picocavities = None
+        self._picocavities: Picocavities | None = None
+        self._steps: dict[str, _Step] = {}
+        self._models: list[LiveModel] = []
+        with announcing_compilation():
+            self._load(keep_residual, versions_folder)
+        self.load_failures = tuple(self._notices)
+        self._failed: set[str] = set()
+        self._is_tracking = False
+
+    def _load(self, keep_residual: bool, versions_folder: Path | None) -> None:
+        settings = self._settings
         if settings.tracking.enabled:
             load = partial(Picocavities, settings, keep_residual)
             self._picocavities = self._attempt(_TRACKING, load)
-        self._steps: dict[str, _Step] = {}
-        self._models: list[LiveModel] = []
         if settings.models or settings.bands:
             from inference.models import live  # a run that only tracks starts sooner without it
 
@@ -80,9 +88,6 @@ class Pipeline:
                 self._add(f"Band {band.name}", partial(live.LiveBand, band))
         for step in settings.steps:
             self._add(f"Step {step.name}", partial(UserStep, step))
-        self.load_failures = tuple(self._notices)
-        self._failed: set[str] = set()
-        self._is_tracking = False
 
     @property
     def signal_snr(self) -> float | None:
@@ -170,7 +175,7 @@ class Pipeline:
             if not (self._tolerant or title.startswith("Step ")):
                 raise
             if not isinstance(error, UserError):
-                _log.exception("An analysis failed", analysis=title)
+                log.exception(f"{title} failed.")
             if failed is not None:
                 failed.add(title)
             self._notices.append(f"{title} is off: {error}")

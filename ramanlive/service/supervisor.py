@@ -21,7 +21,6 @@ from ramanlive.service.context import Job
 from ramanlive.service.link import Order, Report, Role, encode_job
 
 _TICK_S = 0.05
-_SLOW_START_S = 6.0
 _MAX_WARM_UP_S = 600.0
 _HEALTHY_S = 60.0  # a process that lived this long did not die of its last fault
 _MAX_DEATHS = 8
@@ -205,8 +204,6 @@ class Supervisor:
     def _has_warmed_up(self, processor: _Child) -> bool:
         """Or never will: a processor that fails must not keep the frames from being recorded."""
         waited_s = time.monotonic() - processor.started_at
-        if not processor.is_ready and waited_s > _SLOW_START_S:
-            self._say_once("Compiling the analysis kernels. Only the first start takes this long.")
         has_failed = processor.outcome is not None or processor.n_quick_deaths > 0
         return processor.is_ready or has_failed or waited_s > _MAX_WARM_UP_S
 

@@ -12,7 +12,7 @@ from compiling import announcing_compilation, kernel
 def answer():
     return ANSWER
 
-with announcing_compilation():
+with announcing_compilation(), announcing_compilation():
     print(answer())
 """
 
