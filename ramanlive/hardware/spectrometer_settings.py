@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from acquisition.section import Section, SettingsPath
 from drivers.andor.settings import AndorSettings, ShamrockSettings
@@ -35,6 +35,11 @@ class InstrumentSettings(Section):
 
     options: dict[str, Any] = Field(default_factory=dict)
     """Handed to a driver from another package."""
+
+    @field_validator("driver")
+    @classmethod
+    def _own_drivers_in_any_case(cls, name: str) -> str:
+        return name.lower() if name.lower() in ("andor", "renishaw", "labram", "folder") else name
 
     @model_validator(mode="after")
     def _folder_has_no_twin(self) -> Self:
