@@ -25,7 +25,7 @@ from ramanlive.cli.common import (
 if TYPE_CHECKING:
     from ramanlive.batch.run import Outcome
 
-_COUNTS = ("n_scans", "n_frames", "n_events", "n_tracks", "n_resumed_scans")
+_COUNTS = ("n_scans", "n_frames", "n_events", "n_tracks", "n_resumed_scans", "n_sample_scans")
 
 
 def analyze(
@@ -106,18 +106,24 @@ def analyze(
 
 
 def _summary(outcome: "Outcome") -> dict[str, Any]:
+    from acquisition.items import SAMPLE_KINDS
+
     summary: dict[str, Any] = {"input": outcome.path, "folder": None, "notices": []}
     summary |= dict.fromkeys(_COUNTS, 0)
     if outcome.analysed:
         tables = outcome.analysed.tables
         summary |= {count: tables.total(count) for count in ("n_frames", "n_events", "n_tracks")}
         summary |= {"n_scans": len(tables.scans), "n_resumed_scans": outcome.n_resumed_scans}
+        summary["n_sample_scans"] = sum(s.summary.kind in SAMPLE_KINDS for s in tables.scans)
         summary |= {"folder": outcome.folder, "notices": outcome.analysed.notices}
     return summary | {"errors": outcome.errors}
 
 
 def _in_words(totals: dict[str, int]) -> str:
     scans, frames, events, tracks = (counted(totals[key], key[2:-1]) for key in _COUNTS[:4])
+    if n_others := totals["n_scans"] - totals["n_sample_scans"]:
+        others = counted(n_others, "peak-up or reference", "peak-ups or references")
+        scans = f"{counted(totals['n_sample_scans'], 'scan')} and {others}"
     n_resumed = totals["n_resumed_scans"]
     resumed = f" An earlier run had done {counted(n_resumed, 'scan')}." if n_resumed else ""
     return f"{scans}, {frames}: {events} with {tracks}.{resumed}"

@@ -107,7 +107,9 @@ def test_a_nights_report_tells_its_incidents_and_shows_only_measurements(cli, tm
         *(Note("marker", "buffer added"), frames()[4:6], skip, RunEnd()),
     ]
     recording = record(tmp_path / "run", items)
-    said = [cli("info", recording).stdout, cli("analyze", recording, "--out", out).stderr]
+    outcome = cli("analyze", recording, "--out", out)
+    assert outcome.stdout.startswith("1 scan and 1 peak-up or reference, 15 frames")
+    said = [cli("info", recording).stdout, outcome.stderr]
     html = (out / "report.html").read_text(encoding="utf-8")
     for text in (*said, html):
         assert "1 skipped particle: P2 (it is dead)." in text
