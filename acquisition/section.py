@@ -1,9 +1,9 @@
 """The base of every table in service.toml."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, field_validator
 
 
 class Section(BaseModel):
@@ -16,6 +16,16 @@ class Section(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choices_in_any_case(cls, value: object, info: ValidationInfo) -> object:
+        if isinstance(value, str) and info.field_name:
+            annotation = cls.model_fields[info.field_name].annotation
+            for option in (annotation, *get_args(annotation)):
+                if get_origin(option) is Literal and value.lower() in get_args(option):
+                    return value.lower()
+        return value
 
 
 def _beside_settings_file(path: Path, info: ValidationInfo) -> Path:

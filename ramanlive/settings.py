@@ -1,6 +1,7 @@
 """service.toml: its schema, and messages that name what is wrong in it."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -23,6 +24,18 @@ from ramanlive.hardware.device_settings import (
 )
 from ramanlive.hardware.spectrometer_settings import InstrumentSettings, SimulatorSettings
 from ramanlive.monitor.settings import MonitorSettings
+
+_MOST_QUOTED = 200  # characters of a line
+# Patterns in a line that TOML refuses, the likeliest cause first.
+_SLIPS = {
+    r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"^[^#]*[\u00a0\u2018\u2019\u201c\u201d\u201e]": "Use plain spaces and straight quotes.",
+    r"=\s*[^'\s].*\\": "Put a Windows path in single quotes: 'C:\\data'.",
+    r"=\s*-?\d*(,\d|\.(?!\d))|=\s*-?\.": "Write a number with a decimal point between digits: 0.5.",
+    r"=\s*-?[\d.]+\s*[^\W\d]": "Write a number without its unit, which is in the key's name.",
+    r"=\s*None\b": "Leave out a key that has no value.",
+    r"=\s*(?!true|false)[^\W\d]": 'Put text in quotes: "text".',
+}
 
 
 class RecordingSettings(Section):
@@ -70,21 +83,31 @@ class Settings(AnalysisSettings):
 
 
 def load_settings(path: Path) -> Settings:
-    return parse_settings(read_tables(path), path)
+    return parse_settings(_read_tables(path), path)
 
 
-def read_tables(path: Path) -> dict[str, Any]:
+def _read_tables(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise UserError(
             f"There is no settings file {path}. Name yours, or write one with `ramanlive init`."
         )
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise UserError(
-            f"{path} is not valid TOML: {error}. It needs plain spaces and straight quotes, a "
-            "Windows path single quotes ('C:\\data'), and a number a decimal point."
+            f"{path} is not valid TOML: {error}.{_advice(path, text, error)}"
         ) from error
+
+
+def _advice(path: Path, text: str, error: tomllib.TOMLDecodeError) -> str:
+    """The line at fault, and the likeliest remedy."""
+    if (path.suffix.lower() != ".toml" and "=" not in text[:2000]) or "\0" in text:
+        return " If it holds spectra, give it to `ramanlive replay`."
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+    remedy = next((remedy for slip, remedy in _SLIPS.items() if re.search(slip, line)), "")
+    return f"\n  {line.strip()[:_MOST_QUOTED]}\n{remedy}".rstrip()
 
 
 def parse_settings(tables: Mapping[str, Any], origin: Path | None = None) -> Settings:
@@ -95,6 +118,21 @@ def parse_settings(tables: Mapping[str, Any], origin: Path | None = None) -> Set
     except ValidationError as error:
         problems = "\n".join(f"  {_describe(problem)}" for problem in error.errors())
         raise UserError(f"{origin or 'The settings'} cannot be used:\n{problems}") from error
+
+
+def require_model_files(settings: Settings) -> None:
+    """At a fresh start. A run that is under way carries on without a model that has gone."""
+    named: list[tuple[str, Path | None]] = [(f"Model {m.name}", m.path) for m in settings.models]
+    named += [(f"Step {step.name}", step.file) for step in settings.steps]
+    if settings.tracking.enabled:
+        named += [
+            ("tracking.background", settings.tracking.background),
+            ("correlation.model", settings.correlation.model),
+            ("configurations.prototypes", settings.configurations.prototypes),
+        ]
+    for name, path in named:
+        if path and not path.exists():
+            raise UserError(f"{name}: there is no {path}. Correct that path in the settings.")
 
 
 def as_tables(settings: Settings) -> dict[str, Any]:

@@ -27,7 +27,13 @@ def refusal(tmp_path, text):
         ("[monitor]\nexposure_s = 1", "Did you mean acquisition.exposure_s?"),
         ("[acquisition]\nexposure_s = -1", "acquisition.exposure_s = -1: Input should be greater"),
         ("[acquisition]\nexposure_s = nan", "acquisition.exposure_s = nan"),
-        ("[acquisition]\nexposure_s = 0,037", "line 2"),
+        ("[acquisition]\nexposure_s = 0,037", "exposure_s = 0,037\nWrite a number with a decimal"),
+        ("[acquisition]\nexposure_s = 37 ms\n", "without its unit"),
+        ("[instrument]\nsimulate = True\n", "simulate = True\nWrite true and false in lower case"),
+        ("[instrument]\ndriver = andor", "Put text in quotes"),
+        ("[instrument]\ndriver = \u201candor\u201d", "straight quotes"),
+        ("[instrument", "[instrument"),
+        ('[plan]\nparticles = "C:\\temp\\new.csv"', r"'C:\temp\new.csv': put a Windows path in"),
         ('[recording]\nfolder = "C:\\Users\\lab"', "single quotes"),
         ('[recording]\nfolder = "D:\\raman\\test"', "single quotes"),
         ('[bus]\nhost = "0.0.0.0"\nport = 9000', "ramanlive keys"),
@@ -37,6 +43,12 @@ def refusal(tmp_path, text):
 )
 def test_a_mistake_is_named(tmp_path, text, said):
     assert said in refusal(tmp_path, text)
+
+
+def test_a_choice_is_taken_in_any_case():
+    instrument = {"driver": "Andor", "andor": {"amplifier": "EM"}, "folder": {"x_unit": "NM"}}
+    taken = parse_settings({"instrument": instrument}).instrument
+    assert (taken.driver, taken.andor.amplifier, taken.folder.x_unit) == ("andor", "em", "nm")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
