@@ -111,7 +111,10 @@ class Service:
     @property
     def bus(self):
         """The address of the frames feed."""
-        return Address.parse(wait_until(lambda: re.search(r"bus=(tcp://\S+)\s", self.stderr))[1])
+        wait_until(lambda: "Recording in" in self.stderr)
+        log = self.recording / "logs" / "supervisor.jsonl"
+        pattern = r'"bus": "(.+?)"'
+        return Address.parse(wait_until(lambda: re.findall(pattern, log.read_text("utf-8")))[-1])
 
     def wait_for_monitor(self):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -51,7 +51,7 @@ def demo(
     """Run the whole service on a simulator."""
     from ramanlive.service.demo import demo_settings
 
-    settings = demo_settings(scene, instrument, _number_or_max("--rate", rate), frames, seed)
+    settings = demo_settings(scene, instrument, _number_or_max("--rate", rate, "hz"), frames, seed)
     _serve(settings, recording, port, headless, no_browser, json)
 
 
@@ -71,11 +71,17 @@ def run(
     json: JsonOption = False,
 ) -> None:
     """Run the service as configured."""
+    from acquisition.recording import is_recording
     from ramanlive.service.stored_settings import settings_to_resume
     from ramanlive.settings import load_settings
 
     if resume and recording and resume.resolve() != recording.resolve():
         raise UserError("--resume names the recording already. Leave out --recording.")
+    if settings_file and is_recording(settings_file):
+        raise UserError(
+            f"{settings_file} is a recording, not a settings file. `ramanlive run --resume` "
+            "carries on with a recording, and `ramanlive view` shows one."
+        )
     if resume:
         settings = settings_to_resume(resume, settings_file)
     else:
@@ -107,12 +113,14 @@ def replay(
     """Send a recording or vendor file through the live service."""
     from acquisition.formats.reader import ReadOptions, open_file
     from ramanlive.service.context import ReplayJob
+    from ramanlive.service.replaying import describe_replay
     from ramanlive.service.stored_settings import settings_to_replay
 
-    pace = _number_or_max("--speed", speed)
+    pace = _number_or_max("--speed", speed, "x", "\N{MULTIPLICATION SIGN}")
     settings = settings_to_replay(file, settings_file, calibration, maps)
     options = ReadOptions(x_unit, laser_nm, settings.calibration, spectra_in)
-    for notice in open_file(file, options).notices:  # a bad file is refused before anything starts
+    spectra = open_file(file, options)  # a bad file is refused before anything starts
+    for notice in (*spectra.notices, describe_replay(spectra, pace)):
         tell(notice)
     job = ReplayJob(file.absolute(), options, pace, hold_at_end=not headless)
     _serve(settings, recording, port, headless, no_browser, json, replay=job)
@@ -153,11 +161,14 @@ def keys(folder: Path) -> None:
     tell(f"Made keys in {folder}. Copy the folder to each machine, and name it as bus.keys.")
 
 
-def _number_or_max(option: str, text: str) -> float | None:
-    if text.lower() == "max":
+def _number_or_max(option: str, text: str, *units: str) -> float | None:
+    figure = text.lower().strip()
+    if figure == "max":
         return None
+    for unit in units:
+        figure = figure.removesuffix(unit)
     try:
-        number = float(text)
+        number = float(figure)
     except ValueError:
         number = math.nan
     if not 0 < number < math.inf:

@@ -20,8 +20,10 @@ from acquisition.log import log
 from acquisition.recorder import Recorder
 from acquisition.recording import CALIBRATION_FILE
 from acquisition.source import Source, SourceStatus
+from acquisition.wording import counted
 from ramanlive.service.context import Job
 from ramanlive.service.link import Link, Report
+from ramanlive.service.narrator import Narrator
 from ramanlive.service.status import AcquisitionStatus
 from ramanlive.settings import Settings, parse_settings
 
@@ -42,9 +44,13 @@ class _LiveRecorder(Recorder):
         self.n_frames_planned: int | None = None
         self._n_analysed = self.n_frames
         self._progress = threading.Condition()
+        # A processor on this machine tells more, as it knows the events.
+        self._narrator = Narrator() if job.access is None else None
 
     def emit(self, item: Item) -> None:
         super().emit(item)
+        if self._narrator:
+            self._narrator.hear(item)
         match item:
             case Frames() if self.is_unpaced:
                 with self._progress:
@@ -54,8 +60,10 @@ class _LiveRecorder(Recorder):
             case Scan() if self.n_frames_planned:
                 self._warn_if_plan_will_not_fit(self.n_frames_planned, len(item.axis))
                 self.n_frames_planned = None
-            case Gap():
-                log.warning("Gap", frame=self.n_frames, lost=item.n_lost, reason=item.reason)
+            case Gap(n_lost=n_lost, reason=reason):
+                lost = f", {counted(n_lost, 'frame')} lost" * (n_lost > 0)
+                text = f"Gap at frame {self.n_frames:,}{lost}: {reason.rstrip('.')}."
+                log.warning(text, frame=self.n_frames, lost=n_lost)
             case Note(kind="warning" | "skip"):
                 log.warning(item.text, frame=self.n_frames)
 
@@ -86,27 +94,28 @@ class Acquisition:
         self._inbox: queue.Queue[Command] = queue.Queue()
         self._has_ended = False
         self._end_lock = threading.Lock()  # nothing may follow RunEnd
-        self._end_reason = "complete"
+        self._was_stopped = False  # by the user, before it would have ended
         self.error: str | None = None
         self.collected = threading.Event()  # the processor has had every frame
 
     def run(self) -> None:
         error = self._job.abort_reason
         try:
-            if self._source and self._end_reason == "complete":
+            if self._source and not self._was_stopped:
                 self._source.run(self._recorder, self._inbox)
         except (UserError, InstrumentError) as failure:
             error = str(failure)
         with self._end_lock:
             try:
                 if not self._recorder.journal.extent().ended:
-                    self._recorder.emit(RunEnd(error or self._end_reason))
+                    reason = "stopped" if self._was_stopped else "complete"
+                    self._recorder.emit(RunEnd(error or reason))
             except WriteError as failure:
                 error = error or str(failure)
             self._has_ended, self.error = True, error
 
     def finish(self) -> None:
-        self._end_reason = "stopped"
+        self._was_stopped |= not self._has_ended
         self._link.report(Report("finishing"))  # so that a crash on the way out restarts nothing
         self._inbox.put(Finish())
 
@@ -139,6 +148,7 @@ class Acquisition:
             None if last_frame_at is None else time.monotonic() - last_frame_at,
             free_bytes(self._job.recording),
             self.error,
+            was_stopped=self._has_ended and self._was_stopped,
         )
 
     def _pass_on(self, command: Command) -> None:
@@ -186,9 +196,11 @@ def run(link: Link) -> None:
     job, settings = link.job, parse_settings(link.job.tables)
     with closing(_LiveRecorder(job, settings)) as recorder:
         acquisition = Acquisition(link, settings, recorder)
-        if recorder.journal.extent().n_entries and not job.serve_only:
+        extent = recorder.journal.extent()
+        if extent.n_entries and not job.serve_only:
             recorder.end_scan("interrupted")
-            recorder.emit(Gap(0, "acquisition was restarted"))
+            resumed = Note("info", "The run was resumed.")
+            recorder.emit(resumed if extent.ended else Gap(0, "acquisition was restarted"))
         address = Address(settings.bus.host, job.frames.port)
         server = FeedServer(
             address, settings.bus.keys, recorder.journal, acquisition.status, acquisition.control

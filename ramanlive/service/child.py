@@ -38,7 +38,7 @@ def main(role: str) -> None:
     except UserError as error:
         link.report(Report("refused", str(error)))
     except Exception:
-        log.exception("A process failed", process=role)
+        log.exception(f"The {role} process failed.")
         sys.exit(1)
     gc.freeze()  # spares the search for cycles at exit
 

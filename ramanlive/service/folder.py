@@ -69,4 +69,4 @@ def take_up(recording: Path) -> None:
             last = results.last()
         if last and isinstance(last.item, RunEnd):  # or subscribers would stop there
             with closing(JournalWriter(recording / RESULTS_FILE, RESULTS_CODEC)) as writer:
-                writer.append(Note("info", "The run was resumed."), last.source)
+                writer.append(Note("info", "The analysis was resumed."), last.source)

@@ -23,11 +23,12 @@ from ramanlive.monitor.access import Access
 from ramanlive.service import folder
 from ramanlive.service.context import Job, ReplayJob
 from ramanlive.service.feeds import frames_feed, read_results, results_address
-from ramanlive.service.link import Role
+from ramanlive.service.link import Report, Role
 from ramanlive.service.ports import choose_address
+from ramanlive.service.progress import is_complete
 from ramanlive.service.summary import Summary, summarise
 from ramanlive.service.supervisor import Supervisor
-from ramanlive.settings import Settings, as_tables
+from ramanlive.settings import Settings, as_tables, require_model_files
 
 _REMOTE_TIMEOUT_S = 15.0
 
@@ -49,6 +50,11 @@ class Launch:
 def run_service(settings: Settings, launch: Launch) -> Summary:
     roles: list[Role] = [] if launch.remote_frames else ["acquisition"]
     roles += [] if launch.acquire_only else ["processor", "monitor"]
+    # With --acquire-only, another machine may still want the frames.
+    resumed = launch.recording if launch.resume and not launch.acquire_only else None
+    if resumed and is_complete(resumed, settings):
+        launch.tell(f"{resumed} is complete: nothing is left to do.")
+        return summarise(resumed.absolute(), {}, is_analysed=True)
     if settings.calibration and not launch.resume:
         load_calibration(settings.calibration)
     if settings.bus.keys:
@@ -71,16 +77,15 @@ def run_service(settings: Settings, launch: Launch) -> Summary:
         if launch.resume:
             folder.take_up(recording)
         configure_logging(recording / "logs" / "supervisor.jsonl")
-        log.info("Starting", recording=str(recording), bus=str(job.frames))
+        serving = f", and serving the frames at {job.frames}" * launch.acquire_only
+        log.info(f"Recording in {recording}{serving}. Ctrl-C stops the run.", bus=str(job.frames))
         supervisor = Supervisor(
             job,
             roles,
             partial(_close_shutter, settings, launch),
             partial(announce, access, launch.tell, launch.open_browser and not launch.headless),
         )
-        reports = supervisor.run(
-            stay_up=lambda: not (launch.headless or launch.acquire_only or _is_empty(recording))
-        )
+        reports = supervisor.run(partial(_stay_up, recording, launch))
     summary = summarise(recording, reports, is_analysed="processor" in roles)
     if is_new and summary.error and _is_empty(recording):
         # So that the same command can be given again once the fault is put right.
@@ -99,6 +104,17 @@ def announce(access: Access | None, tell: Callable[[str], None], open_browser: b
         threading.Thread(target=webbrowser.open, args=(access.control_url,), daemon=True).start()
 
 
+def _stay_up(recording: Path, launch: Launch, reports: dict[Role, Report]) -> bool:
+    """If so, whoever comes in the morning finds the summary on the console."""
+    if launch.headless or launch.acquire_only or _is_empty(recording):
+        return False
+    summary = summarise(recording, reports, is_analysed=True)
+    if summary.error:
+        log.error(summary.error)
+    log.info(f"The run has ended. The monitor stays up until Ctrl-C.\n{summary.describe()}")
+    return True
+
+
 def _prepare(recording: Path, settings: Settings, launch: Launch, roles: Sequence[Role]) -> bool:
     """Returns whether the recording is new."""
     if launch.resume:
@@ -113,6 +129,8 @@ def _prepare(recording: Path, settings: Settings, launch: Launch, roles: Sequenc
             with read_results(recording) as results:
                 if results.run_id == run_id:
                     return False
+    if "processor" in roles and launch.replay is None:
+        require_model_files(settings)
     files = {"processor": RESULTS_FILE, "acquisition": FRAMES_FILE}
     folder.create(recording, settings, [files[role] for role in files if role in roles], run_id)
     return True
@@ -144,4 +162,4 @@ def _close_shutter(settings: Settings, launch: Launch) -> None:
         try:
             close_shutter(settings)
         except Exception as error:
-            log.critical("The shutter may still be open: close it by hand.", error=str(error))
+            log.critical(f"The shutter may still be open: close it by hand. {error}")

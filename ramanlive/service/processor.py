@@ -18,6 +18,7 @@ from inference.pipeline import Pipeline
 from inference.results import Results
 from ramanlive.service.feeds import ResultItem
 from ramanlive.service.latency import LatencyHistogram
+from ramanlive.service.narrator import Narrator
 
 _RECENT_BLOCKS = 200
 
@@ -32,6 +33,8 @@ class Processor:
         self.recent_latencies_ms: deque[float] = deque(maxlen=_RECENT_BLOCKS)
         self.feedback: Feedback | None = None
         self._told = set(pipeline.load_failures)
+        self._narrator = Narrator()
+        self._is_tracked = False
         self._open_events: set[int] = set()
         self._n_events = self._n_analysed = 0
 
@@ -54,6 +57,9 @@ class Processor:
             if output is not None and batch[-1].number > self._last_source:
                 self._write(output, batch[-1].number)
                 self._time(batch)
+            n_events = self._n_events if self._is_tracked else None
+            for entry in batch:
+                self._narrator.hear(entry.item, n_events, entry.number > self._last_source)
 
     def _analyse(self, batch: list[Entry[Item]]) -> ResultItem | None:
         entry = batch[0]
@@ -76,6 +82,7 @@ class Processor:
 
     def _noted(self, results: Results, scan: int) -> Results:
         self._n_analysed += len(results)
+        self._is_tracked = results.noise is not None
         for event in results.events:
             self._n_events = max(self._n_events, event.event + 1)
             self._open_events.add(event.event)

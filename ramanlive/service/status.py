@@ -14,6 +14,7 @@ class AcquisitionStatus:
     last_frame_age_s: float | None = None
     free_disk_bytes: int | None = None
     error: str | None = None  # why the run stopped early
+    was_stopped: bool = False  # a user has ended the run
 
 
 @dataclass(frozen=True)

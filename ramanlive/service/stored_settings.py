@@ -6,7 +6,13 @@ from typing import Any
 from acquisition.errors import UserError
 from acquisition.recording import SETTINGS_FILE, is_recording, read_frames, stored_settings
 from inference.settings import AnalysisSettings
-from ramanlive.settings import Settings, as_tables, load_settings, parse_settings
+from ramanlive.settings import (
+    Settings,
+    as_tables,
+    load_settings,
+    parse_settings,
+    require_model_files,
+)
 
 _ANALYSES = (*AnalysisSettings.model_fields, "sites")
 
@@ -29,8 +35,9 @@ def settings_to_replay(
     """A recording is analysed as it was live, except that it cannot name code to be run."""
     tables: dict[str, Any] = {}
     if settings_file is not None:
-        tables = as_tables(load_settings(settings_file))
-        tables = _only(tables, (*_ANALYSES, "calibration", "recording", "monitor", "bus"))
+        given = load_settings(settings_file)
+        require_model_files(given)
+        tables = _only(as_tables(given), (*_ANALYSES, "calibration", "recording", "monitor", "bus"))
     elif is_recording(file):
         tables = {**_only(_stored(file), _ANALYSES), "steps": []}
     if calibration is not None:
@@ -42,6 +49,10 @@ def settings_to_replay(
 
 def settings_to_view(recording: Path) -> Settings:
     """Without those of the monitor and the bus: a recording must not open them to the network."""
+    if recording.is_file() and not is_recording(recording.parent):
+        raise UserError(
+            f"{recording} is a file, not a recording. `ramanlive replay` shows a file of spectra."
+        )
     return parse_settings(_only(_stored(recording), (*_ANALYSES, "instrument")))
 
 

@@ -16,6 +16,7 @@ import msgspec
 
 from acquisition.log import log
 from ramanlive.service import terminal
+from ramanlive.service.awake import kept_awake
 from ramanlive.service.child import STOP_SIGNALS
 from ramanlive.service.context import Job
 from ramanlive.service.link import Order, Report, Role, encode_job
@@ -139,22 +140,24 @@ class Supervisor:
         self._said: set[str] = set()
         self._has_begun = False
 
-    def run(self, stay_up: Callable[[], bool]) -> dict[Role, Report]:
-        """Until the run is recorded and analysed and, if `stay_up()` then, until Ctrl-C."""
+    def run(self, stay_up: Callable[[dict[Role, Report]], bool]) -> dict[Role, Report]:
+        """Until the run is recorded and analysed and, if `stay_up` says so then, until Ctrl-C."""
         with on_stop_signal(self._count_interrupt):
             try:
                 for role in self._roles:
                     self._children[role] = _Child(role, self._job, self._news)
-                self._supervise_until(self._is_done)
+                with kept_awake():
+                    self._supervise_until(self._is_done)
                 acquisition = self._children.get("acquisition")
                 is_refused = acquisition is not None and acquisition.is_given_up
-                if not (self._n_interrupts or is_refused) and stay_up():
-                    if acquisition and acquisition.outcome and acquisition.outcome.error:
-                        log.error(acquisition.outcome.error)
-                    log.info("The run has ended. The monitor stays up until Ctrl-C.")
+                if not (self._n_interrupts or is_refused) and stay_up(self._reports):
                     self._supervise_until(lambda: self._n_interrupts > 0)
             finally:
                 self._stop_children()
+        return self._reports
+
+    @property
+    def _reports(self) -> dict[Role, Report]:
         return {role: child.outcome for role, child in self._children.items() if child.outcome}
 
     def _count_interrupt(self) -> None:
@@ -196,7 +199,8 @@ class Supervisor:
         if self._n_interrupts:
             acquisition.tell("finish")
             acquisition.tell("go")
-            self._say_once("Stopping. Ctrl-C again does not wait for the analysis to catch up.")
+            if not self._is_done():
+                self._say_once("Stopping. Ctrl-C again does not wait for the analysis to catch up.")
         elif self._has_begun or processor is None or self._has_warmed_up(processor):
             self._has_begun = True
             acquisition.tell("go")
@@ -215,7 +219,7 @@ class Supervisor:
             self._close_shutter()
             if child.is_finishing or child.outcome:
                 child.job = replace(child.job, serve_only=True)
-        log.error("A process died", process=child.role, status=child.process.returncode)
+        log.error(f"The {child.role} process died, with status {child.process.returncode}.")
         child.n_crashes += child.process.returncode != _KILLED
         if max(child.n_quick_deaths, child.n_crashes) >= _MAX_DEATHS:
             logs = self._job.recording / "logs"

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import socket
 
 import numpy as np
@@ -7,12 +8,14 @@ import pytest
 
 import ramanlive
 from acquisition.recording import read_frames
+from ramanlive.service.progress import is_complete
+from ramanlive.settings import load_settings, parse_settings
 from tests.service.support import (
     assert_same_tracks_as_offline,
     recorded_counts,
     stored_peaks,
 )
-from tests.support import free_port
+from tests.support import free_port, wait_until
 
 
 def assert_nothing_lost(summary, n_frames):
@@ -37,7 +40,42 @@ def test_live_replayed_and_offline_results_agree(service, finished_demo):
     assert hashes
     assert all(len(digest) == 64 for digest in hashes.values())
     log = (live.recording / "logs" / "supervisor.jsonl").read_text(encoding="utf-8")
-    assert json.loads(log.splitlines()[0])["event"] == "Starting"
+    assert json.loads(log.splitlines()[0])["bus"].startswith("tcp://")
+
+
+def test_a_plan_is_narrated_and_summed_up_and_then_has_nothing_to_resume(service, cli, tmp_path):
+    (tmp_path / "list.csv").write_text("name,x_um,y_um\nP1,0,0\nP2,999,0\nP3,9,0", encoding="utf-8")
+    text = """
+        instrument.simulate = true
+        acquisition = {exposure_s = 0.005, frames_per_scan = 40}
+        plan = {particles = "list.csv", feedback = false}
+        stage = {x_um = [-100, 100], y_um = [-100, 100], z_um = [-20, 20]}
+    """
+    (tmp_path / "plan.toml").write_text(text, encoding="utf-8")
+    run = service("run", "plan.toml", headless=False)
+    wait_until(lambda: "2 of 3 particles scanned" in run.stderr)  # before Ctrl-C
+    assert re.search(r"(?m)^[\d:]{8} P3 \(3 of 3\): 40 frames, \d+ events?\.$", run.stderr)
+    assert "Warning: Skipped P2" in run.stderr
+    summary = run.interrupt()
+    counts = [summary[f"particles_{fate}"] for fate in ("planned", "scanned", "skipped")]
+    assert (counts, summary["scans"], summary["gaps"]) == ([3, 2, 1], 2, 0)
+    assert "P2" in summary["notices"][0]
+
+    def contents():
+        return {path: path.read_bytes() for path in run.recording.rglob("*") if path.is_file()}
+
+    before, again = contents(), cli("run", "--resume", run.recording, "--headless", "--port", 0)
+    assert (again.exit_code, contents()) == (0, before)
+    assert "nothing is left to do" in again.stderr
+    assert_refused(cli("run", run.recording), "--resume")
+    with (tmp_path / "list.csv").open("a", encoding="utf-8") as particles:
+        particles.write("\nP4,20,0")
+    assert not is_complete(run.recording, load_settings(tmp_path / "plan.toml"))
+
+
+def test_a_run_of_a_set_length_is_complete_until_it_is_lengthened(finished_demo):
+    lengths = [parse_settings({"acquisition": {"n_frames": n}}) for n in (800, 801, None)]
+    assert [is_complete(finished_demo.recording, each) for each in lengths] == [True, False, False]
 
 
 @pytest.mark.parametrize(
@@ -96,6 +134,12 @@ def test_mistakes_get_a_short_message_and_make_no_recording(cli, tmp_path, monke
     assert_refused(cli("run", "typo.toml"), "monitor.prot", "monitor.port")
     assert_refused(cli("demo", "--rate", "fast"), "--rate", "max")
     assert_refused(cli("view", tmp_path), "not a recording")
+    assert_refused(cli("view", "photo.png"), "ramanlive replay")
+    assert_refused(cli("run", "photo.png"), "ramanlive replay")
+    mistyped = '[instrument]\nsimulate = true\n[[models]]\nname = "species"\npath = "speces.model"'
+    (tmp_path / "model.toml").write_text(mistyped, encoding="utf-8")
+    assert_refused(cli("run", "model.toml", "--port", 0), "Model species", "speces.model")
+    assert_refused(cli("replay", "photo.png", "--settings", "model.toml"), "speces.model")
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
         assert_refused(cli("demo", "--port", port), str(port), "--port")

@@ -44,7 +44,7 @@ def advance(replay, n_frames):
 
 
 def test_killing_everything_leaves_an_exact_prefix_with_all_that_was_published(service, scan):
-    replay = service("replay", scan.path, "--speed", 10, headless=False).wait_for_frames()
+    replay = service("replay", scan.path, "--speed", "10x", headless=False).wait_for_frames()
     with ramanlive.connect(str(replay.bus)) as connection:
         n_seen = len(list(islice(connection.frames(0), 150)))
         replay.kill_all()
@@ -72,7 +72,7 @@ def test_killed_acquisition_carries_on_in_the_same_recording(held_replay, scan):
     advance(replay, 200)
     replay.wait_for_frames(200).kill("acquisition")
     advance(replay, 1000)
-    assert replay.summary()["frames_analysed"] == 1000
+    assert (replay.summary()["frames_analysed"], replay.printed()["gaps"]) == (1000, 1)
     assert np.array_equal(recorded_counts(replay.recording), scan.counts)
     with read_frames(replay.recording) as frames:
         assert frames.last("gap").item == Gap(0, "acquisition was restarted")
@@ -93,6 +93,8 @@ def test_the_children_of_a_killed_supervisor_finish_the_run_and_it_can_be_resume
     summary = resumed.wait_for_frames(len(before) + 1).interrupt()
     assert summary["frames_recorded"] == summary["frames_analysed"] > len(before)
     assert np.array_equal(recorded_counts(demo.recording)[: len(before)], before)
+    assert summary["gaps"] == 0
+    assert "The run was resumed." in resumed.stderr
 
 
 def test_acquisition_runs_on_while_the_processor_and_a_subscriber_stall(held_replay, scan):
