@@ -138,7 +138,7 @@ def test_events_open_close_and_show_their_detail_and_build_the_matrix(run, open_
     add_event(run, 0, closed=False)
     row = page.locator("#event-rows tr")
     expect(row).to_have_class("open")
-    expect(row.locator("td")).to_have_text(["0", "0", "600", "10 s", "2", "3"])
+    expect(row.locator("td")).to_have_text(["0", "particle 7", "600", "10 s", "2", "3"])
     expect(page.locator("#matrix .readout")).to_have_text("1 pair")
 
     row.click()
@@ -229,6 +229,22 @@ def test_models_show_their_calls_counts_and_traces_and_take_labels(scripted, ope
     submit(page, "#label", "new species")
     expect(page.locator("#toast")).to_contain_text("labelled new species")
     assert run.frames.commands == [LabelFrame("A", 34), LabelFrame("new species", 34)]
+    for text in ("b", "New one", "new  ONE", "last"):
+        run.note(Label(text, 2, flat(1)[0], Scan(AXIS)))
+    expect(page.locator("#label-buttons button")).to_have_text(["A", "B", "New one", "last"])
+
+
+def test_the_panels_of_tracking_wait_for_a_scan_that_is_tracked(run, open_page):
+    run.scan(kind="map")
+    run.block(flat(3))
+    page = open_page(run.url())
+    expect(figure(page, "Frames")).to_have_text("3")
+    for panel in ("#events", "#matrix", "#layers"):
+        expect(page.locator(panel)).to_be_hidden()
+    run.scan(kind="map")
+    add_quiet(run, 3)
+    for panel in ("#events", "#matrix", "#layers"):
+        expect(page.locator(panel)).to_be_visible()
 
 
 def test_the_status_and_the_stage_map_follow_a_plan(run, open_page):
@@ -243,11 +259,16 @@ def test_the_status_and_the_stage_map_follow_a_plan(run, open_page):
         free_disk_bytes=250 * 10**9,
         last_frame_age_s=12.0,
     )
-    run.scan(name="first", stage_um=(0, 0, 0))
-    add_event(run, 0, closed=True)
-    run.scan(name="second", stage_um=(50, 50, 0), saturation_counts=400)
+    in_plan = {"metadata": {"n_particles": 1400}}
+    for _ in ("cut short by a fault", "the rest"):
+        run.scan(name="first", kind="focus", stage_um=(1, 1, 0), **in_plan)
+        run.scan(name="first", stage_um=(0, 0, 0), **in_plan)
+        add_event(run, 0, closed=True)
+    run.scan(name="second", stage_um=(50, 50, 0), saturation_counts=400, **in_plan)
     add_quiet(run, 600)
-    page = open_page(run.url())
+    page = open_page(run.url(), may_disconnect=True)
+    expect(page.locator("#stage .readout")).to_have_text("2 particles")
+    assert run.status()["n_scans"] == 3
     figures = {
         "Sensor": "\u221270°C",
         "Laser": "250µW",
@@ -263,7 +284,7 @@ def test_the_status_and_the_stage_map_follow_a_plan(run, open_page):
     for name, text in figures.items():
         expect(figure(page, name)).to_have_text(text)
     first = (1 / 12, 11 / 12)
-    expect_readout(page, "#stage", first, "#stage .readout", "first: 1 event")
+    expect_readout(page, "#stage", first, "#stage .readout", "first: 2 events")
     page.mouse.click(*place_in(page, "#stage", *first))
     expect(page.locator("#shown-frame")).to_contain_text("first")
 
@@ -271,6 +292,13 @@ def test_the_status_and_the_stage_map_follow_a_plan(run, open_page):
         page.set_viewport_size({"width": width, "height": height})
         assert page.evaluate("document.documentElement.scrollWidth") == width
         assert page.locator("#waterfall").bounding_box()["height"] > height / 5
+
+    run.report(state="finished", was_stopped=True, shutter_open=None)
+    expect(page.locator("#state")).to_have_text("Stopped")
+    expect(figure(page, "Shutter")).to_have_text("\u2013")
+    expect(figure(page, "Time left")).to_have_count(0)
+    run.stop_monitor()
+    expect(page.locator("#alerts")).to_contain_text("The run was stopped at particle 2 of 1400.")
 
 
 def test_a_stall_a_gap_saturation_and_a_full_disk_are_announced(run, open_page, monkeypatch):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from acquisition.wording import counted
 from ramanlive.monitor.run.pulse import Pulse
 from ramanlive.monitor.run.watch import Watch
 from ramanlive.service.status import AcquisitionStatus
@@ -84,10 +85,11 @@ def _of_acquisition(watch: Watch, status: AcquisitionStatus) -> Iterator[Alert]:
         return
     n_waiting = watch.acquisition.extent.n_frames - watch.processor.extent.n_frames
     frames_per_s = watch.acquisition.frames_per_s
+    waiting = f"It has yet to take {counted(n_waiting, 'recorded frame')}."
     if analysis_is_stuck(watch):
-        yield Alert("alarm", "Analysis is stuck", f"{n_waiting} recorded frames are waiting.")
+        yield Alert("alarm", "Analysis is stuck", waiting)
     elif frames_per_s and n_waiting > max(_ANALYSIS_BEHIND_S * frames_per_s, 2):
-        yield Alert("warning", "Analysis is behind", f"{n_waiting} recorded frames are waiting.")
+        yield Alert("warning", "Analysis is behind", waiting)
 
 
 def _of_history(watch: Watch) -> Iterator[Alert]:

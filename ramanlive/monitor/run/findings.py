@@ -41,7 +41,7 @@ class Findings:
         self.sites = sites
         self.events = Timeline[EventSummary]()
         self.events_by_scan: Counter[int] = Counter()
-        self.has_configurations = False
+        self.has_tracked = self.has_configurations = False
         self.matrix: CorrelationMatrix | None = None
         self.matrix_axis: Axis | None = None
         self.class_counts: dict[str, Counter[str | None]] = defaultdict(Counter)  # None: unknown
@@ -52,6 +52,7 @@ class Findings:
 
     def add(self, entry: Entry[Results], axis_at: Callable[[int], Axis]) -> None:
         results = entry.item
+        self.has_tracked |= results.noise is not None
         if entry.scan != self._scan:
             self._scan = entry.scan
             self._of_scan.clear()

@@ -1,11 +1,11 @@
 """The run's scans and its log, from the entries that hold no frames."""
 
 from bisect import bisect_left
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
-from acquisition.items import Gap, Label, Note, RunEnd, Scan, ScanKind
+from acquisition.items import SAMPLE_KINDS, Gap, Label, Note, RunEnd, Scan, ScanKind
 from acquisition.wire import Entry
 
 MAX_KEPT = 50_000  # of each kind; a night has a few thousand
@@ -50,6 +50,7 @@ class ScanStart:
     kind: ScanKind
     name: str
     stage_um: tuple[float, float, float] | None
+    is_of_particle: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,16 +64,26 @@ class LogLine:
 class Landmarks:
     def __init__(self, marker_notes: tuple[str, ...]) -> None:
         self.scans = Timeline[ScanStart]()
+        self.scans_by_kind: Counter[ScanKind] = Counter()
         self.log = Timeline[LogLine]()
         self.latest: dict[LineKind, LogLine] = {}
         self.marker_notes = list(marker_notes)
         self.label_texts: dict[str, None] = {}  # in order of first use
         self._recent_notices: deque[str] = deque(maxlen=20)
 
+    @property
+    def n_measurements(self) -> int:
+        return sum(self.scans_by_kind[kind] for kind in SAMPLE_KINDS)
+
+    def scan_name(self, frame: int) -> str:
+        return "".join(start.name for start in self.scans.between(0, frame + 1, 1))
+
     def add(self, entry: Entry[Any]) -> None:
         match entry.item:
-            case Scan(kind=kind, name=name, stage_um=stage_um):
-                self.scans.add(ScanStart(entry.frame, entry.scan, kind, name, stage_um))
+            case Scan(kind=kind, name=name, stage_um=stage_um, metadata=metadata):
+                in_plan = "n_particles" in metadata
+                self.scans.add(ScanStart(entry.frame, entry.scan, kind, name, stage_um, in_plan))
+                self.scans_by_kind[kind] += 1
             case Gap(n_lost=n_lost, reason=reason):
                 self._write(entry, "gap", f"{n_lost} lost: {reason}" if n_lost else reason)
             case Label(text=text, frame=frame):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from acquisition.axis import AXIS_LABEL
+from inference.models.labels import class_key
 from ramanlive.monitor.run.findings import EventSummary
 from ramanlive.monitor.run.watch import Watch
 from ramanlive.monitor.views.axes import UNIT_TEXT
@@ -44,7 +45,10 @@ def _events(watch: Watch, stop: int | None) -> object:
     listed = findings.events.between(0, stop, _LIST_LENGTH + 1)
     n_unread = watch.processor.extent.n_entries - watch.n_results_read
     return {
-        "rows": [event_row(summary) for summary in listed[: -_LIST_LENGTH - 1 : -1]],
+        "rows": [
+            event_row(summary) | {"scan_name": watch.landmarks.scan_name(summary.frame)}
+            for summary in listed[: -_LIST_LENGTH - 1 : -1]
+        ],
         "earlier_frame": listed[0].frame if len(listed) > _LIST_LENGTH else None,
         "n_events": findings.events.n_ever,
         "has_configurations": findings.has_configurations,
@@ -62,9 +66,14 @@ def _log(watch: Watch, stop: int | None) -> object:
 def _classes(watch: Watch, _: int | None) -> object:
     counts = watch.findings.class_counts
     names = [name for each in counts.values() for name in each if name is not None]
+    spellings: dict[str, str] = {}  # of the classes that no model knows, as first typed
+    for text in watch.landmarks.label_texts:
+        spellings.setdefault(class_key(text), text)
+    for name in names:
+        spellings.pop(class_key(name), None)
     return {
         "counts": [(model, list(each.items())) for model, each in counts.items()],
-        "labels": list(dict.fromkeys([*names, *watch.landmarks.label_texts]))[:_MAX_LABELS],
+        "labels": list(dict.fromkeys([*names, *spellings.values()]))[:_MAX_LABELS],
     }
 
 
@@ -95,12 +104,17 @@ def _matrix(watch: Watch, _: int | None) -> object:
 
 
 def _stage(watch: Watch, _: int | None) -> object:
-    starts = watch.landmarks.scans.between(0, None, _MAX_STAGE_SPOTS)
-    return [
-        (*start.stage_um[:2], watch.findings.events_by_scan[start.scan], start.frame, start.name)
-        for start in starts
-        if start.stage_um and start.kind in ("series", "single")
-    ]
+    """A spot for each measurement. A particle whose scan was interrupted still has one."""
+    spots: dict[str | int, tuple[float, float, int, int, str]] = {}
+    are_particles = True
+    for start in watch.landmarks.scans.between(0, None, _MAX_STAGE_SPOTS):
+        if start.stage_um and start.kind in ("series", "single"):
+            key = start.name if start.is_of_particle else start.scan
+            n_before, frame = spots[key][2:4] if key in spots else (0, start.frame)
+            n_events = n_before + watch.findings.events_by_scan[start.scan]
+            spots[key] = (*start.stage_um[:2], n_events, frame, start.name)
+            are_particles &= start.is_of_particle
+    return {"spots": list(spots.values()), "noun": "particle" if are_particles else "scan"}
 
 
 # Each takes the frame at which a frozen page stops, and is made anew after so many seconds.

@@ -21,7 +21,9 @@ def status(watch: Watch, role: Role) -> dict[str, object]:
     acquisition, processor = watch.acquisition, watch.processor
     heard = acquisition.status
     with watch.lock:
-        raised = alerts(watch)
+        raised, n_scans = alerts(watch), watch.landmarks.n_measurements
+        # A series is tracked from its start, and a map only on request.
+        has_tracked = watch.landmarks.scans_by_kind["series"] > 0 or watch.findings.has_tracked
     return {
         "role": role,
         "recording": PurePath(watch.context.recording).name,
@@ -31,8 +33,11 @@ def status(watch: Watch, role: Role) -> dict[str, object]:
         "answering": acquisition.answering,
         "stalled": bool(heard and is_stalled(watch, heard)),
         "source": heard and heard.source,
+        "error": heard and heard.error,
+        "was_stopped": heard and heard.was_stopped,
         "n_frames": max(acquisition.extent.n_frames, processor.extent.n_frames),
-        "n_scans": acquisition.extent.n_scans,
+        "n_scans": n_scans,
+        "has_tracked": has_tracked,
         "frames_per_s": acquisition.frames_per_s,
         "frames_lost": heard and heard.frames_lost,
         "last_frame_age_s": heard and heard.last_frame_age_s,

@@ -60,7 +60,8 @@ function onUpdate(updates) {
 
 function showWords() {
   document.body.classList.remove("offline");
-  const { analyses, source } = status;
+  const { source } = status;
+  const analyses = status.has_tracked ? status.analyses : [];
   for (const part of $$("[data-tracking]")) setHidden(part, !analyses.includes("tracking"));
   setHidden($("#matrix"), !analyses.includes("correlation"));
   showAlerts(status.alerts);
@@ -73,6 +74,14 @@ function showWords() {
   readTraces(spectrum.values);
 }
 
+function lastWords({ finished, error, was_stopped: wasStopped, source }) {
+  if (finished) return "Give the view command again to carry on.";
+  if (error) return `The run had stopped early. ${error}`;
+  if (!wasStopped) return "The run had finished.";
+  const { particle, n_particles: nParticles } = source;
+  return `The run was stopped${nParticles ? ` at particle ${particle} of ${nParticles}` : ""}.`;
+}
+
 function onLost() {
   const over = status?.finished || status?.source?.state === "finished";
   document.body.classList.add("offline");
@@ -80,7 +89,7 @@ function onLost() {
   showControls({ controls: [] });
   showAlerts([
     over
-      ? { level: "warning", title: "The service has closed", text: "The run had finished." }
+      ? { level: "warning", title: "The service has closed", text: lastWords(status) }
       : {
           level: "alarm",
           title: "No connection to the service",

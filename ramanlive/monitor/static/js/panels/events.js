@@ -37,12 +37,13 @@ export function showEvents(events) {
       made.classList.toggle("open", !event.closed);
       setCells(made, [
         format.count(event.event),
-        format.count(event.scan),
+        event.scan_name || format.count(event.scan),
         format.count(event.first_frame),
         eventLength(event),
         format.count(event.n_tracks),
         format.count(event.configuration),
       ]);
+      made.cells[1].title = event.scan_name;
     },
   });
 }

@@ -26,7 +26,7 @@ const plot = new DotPlot(panel, {
   onPick: ({ frame }) => view.scrollTo(frame + view.shown.span, frame),
 });
 
-export function showStage(spots) {
+export function showStage({ spots, noun }) {
   setHidden(panel, !spots.length);
   if (!spots.length) return;
   const dots = spots.map(([x, y, nEvents, frame, name]) => ({ x, y, nEvents, frame, name }));
@@ -43,7 +43,7 @@ export function showStage(spots) {
     yRange,
     xLabel: "x (µm)",
     yLabel: "y (µm)",
-    caption: format.plural(dots.length, "scan"),
+    caption: format.plural(dots.length, noun),
   });
   viridis.showScale($(".colour-scale", panel), "0", format.plural(most, "event"));
 }

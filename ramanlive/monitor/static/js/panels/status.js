@@ -11,6 +11,7 @@ const STATE_LEVELS = {
   reconnecting: "alarm",
 };
 const NEARLY_SATURATED = 0.9;
+let hasShutter = false; // its state is unknown while it moves
 
 export function showState(text, level) {
   setText($("#state"), text[0].toUpperCase() + text.slice(1));
@@ -28,6 +29,7 @@ export function showStatus(status, spectrum) {
   setHidden($("#simulated"), !source.simulated);
   if (status.finished) showState("finished recording");
   else if (!status.answering) showState("down", "alarm");
+  else if (status.error || status.was_stopped) showState("stopped", status.error ? "alarm" : "");
   else if (status.stalled) showState("stalled", "alarm");
   else if (source.state === "acquiring" && source.replay_n_frames != null)
     showState("replaying", "good");
@@ -56,6 +58,7 @@ export function showStatus(status, spectrum) {
 // Each is [name, [figure, unit], level].
 function* figures(status, spectrum) {
   const { source, frames_lost: lost, free_disk_bytes: free } = status;
+  const isOver = source.state === "finished";
   if (source.n_particles != null)
     yield ["Particle", [format.count(source.particle), `of ${format.count(source.n_particles)}`]];
   if (source.replay_n_frames != null)
@@ -64,7 +67,8 @@ function* figures(status, spectrum) {
       [format.count(source.replay_frame), `of ${format.count(source.replay_n_frames)}`],
     ];
   else yield ["Frames", [format.count(status.n_frames)]];
-  if (source.time_left_s != null) yield ["Time left", format.duration(source.time_left_s)];
+  if (source.time_left_s != null && !isOver)
+    yield ["Time left", format.duration(source.time_left_s)];
   if (status.finished) yield ["Scans", [format.count(status.n_scans)]];
   else {
     yield ["Rate", [format.number(status.frames_per_s), "/s"]];
@@ -89,15 +93,17 @@ function* figures(status, spectrum) {
       source.cooler ? `Sensor, ${source.cooler}` : "Sensor",
       [format.count(source.temperature_c), "°C"],
     ];
-  if (source.shutter_open != null)
+  hasShutter ||= source.shutter_open != null;
+  if (hasShutter)
     yield [
       "Shutter",
-      [source.shutter_open ? "Open" : "Closed"],
+      [{ true: "Open", false: "Closed" }[source.shutter_open] ?? "–"],
       source.shutter_open ? "warning" : "",
     ];
   if (source.laser_power_mw != null)
     yield ["Laser", format.prefixed(1000 * source.laser_power_mw, ["µW", "mW", "W"])];
-  if (source.dose_mj != null) yield ["Dose", format.prefixed(source.dose_mj, ["mJ", "J", "kJ"])];
+  if (source.dose_mj != null && !isOver)
+    yield ["Dose", format.prefixed(source.dose_mj, ["mJ", "J", "kJ"])];
   if (free != null && !status.finished)
     yield [
       "Free disk",
