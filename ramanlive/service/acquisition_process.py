@@ -148,7 +148,7 @@ class Acquisition:
             None if last_frame_at is None else time.monotonic() - last_frame_at,
             free_bytes(self._job.recording),
             self.error,
-            was_stopped=self._has_ended and self._was_stopped,
+            self._was_stopped,
         )
 
     def _pass_on(self, command: Command) -> None:

@@ -4,6 +4,8 @@ from acquisition.items import Frames, Item, Note, Scan, ScanEnd
 from acquisition.log import log
 from acquisition.wording import counted
 
+_ENDINGS = {"complete": "", "finished": " (the run was stopped)"}
+
 
 class Narrator:
     """A line for each scan of a plan's particle, and for each note that is good news."""
@@ -23,7 +25,7 @@ class Narrator:
                 self._n_frames += len(item)
             case ScanEnd(reason=reason) if self._title and is_new:
                 events = "" if n_events is None else f", {counted(n_events, 'event')}"
-                why = f" ({reason.rstrip('.')})" * (reason != "complete")
+                why = _ENDINGS.get(reason, f" ({reason.rstrip('.')})")
                 log.info(f"{self._title}: {counted(self._n_frames, 'frame')}{events}{why}.")
             case Note(kind="info", text=text) if is_new:
                 log.info(text)

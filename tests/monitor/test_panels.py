@@ -320,7 +320,7 @@ def test_a_stall_a_gap_saturation_and_a_full_disk_are_announced(run, open_page, 
 
     for n_lost in (12, 30):
         run.note(Gap(n_lost, "overflow"))
-        expect(alerts).to_contain_text(f"At frame 5, {n_lost} lost: overflow")
+        expect(alerts).to_contain_text(f"At frame 5: overflow ({n_lost} lost)")
         page.click("#alerts button")
         expect(alerts).to_be_hidden()
 

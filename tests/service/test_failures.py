@@ -179,6 +179,7 @@ def test_acquisition_that_dies_after_finish_serves_its_frames_and_acquires_no_mo
     with ramanlive.connect(demo.url) as connection:
         connection.finish()
         wait_until(lambda: connection.status().source.state == "finished")
+        assert connection.status().was_stopped
         n_frames = connection.n_frames
     demo.child("acquisition").kill()
     processor.kill()

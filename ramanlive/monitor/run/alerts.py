@@ -95,7 +95,7 @@ def _of_acquisition(watch: Watch, status: AcquisitionStatus) -> Iterator[Alert]:
 def _of_history(watch: Watch) -> Iterator[Alert]:
     latest, findings = watch.landmarks.latest, watch.findings
     if gap := latest.get("gap"):
-        yield Alert("alarm", "Gap in the run", f"At frame {gap.frame}, {gap.text}", gap.unix_s)
+        yield Alert("alarm", "Gap in the run", f"At frame {gap.frame}: {gap.text}", gap.unix_s)
     if warning := latest.get("warning"):
         yield Alert("warning", "Warning", warning.text, warning.unix_s)
     if notice := latest.get("notice"):

@@ -85,7 +85,7 @@ class Landmarks:
                 self.scans.add(ScanStart(entry.frame, entry.scan, kind, name, stage_um, in_plan))
                 self.scans_by_kind[kind] += 1
             case Gap(n_lost=n_lost, reason=reason):
-                self._write(entry, "gap", f"{n_lost} lost: {reason}" if n_lost else reason)
+                self._write(entry, "gap", f"{reason} ({n_lost} lost)" if n_lost else reason)
             case Label(text=text, frame=frame):
                 self.label_texts[text] = None
                 self._write(entry, "label", text, frame)

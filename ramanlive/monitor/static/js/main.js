@@ -83,7 +83,7 @@ function lastWords({ finished, error, was_stopped: wasStopped, source }) {
 }
 
 function onLost() {
-  const over = status?.finished || status?.source?.state === "finished";
+  const over = status?.finished || status?.was_stopped || status?.source?.state === "finished";
   document.body.classList.add("offline");
   showState("offline", over ? "" : "alarm");
   showControls({ controls: [] });
