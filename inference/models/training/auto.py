@@ -6,6 +6,7 @@ weights fitted to a few groups follow their noise.
 """
 
 from collections import Counter
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
@@ -17,11 +18,12 @@ from scipy.linalg import solve_triangular
 
 from acquisition.arrays import Array
 from acquisition.axis import Axis
+from acquisition.executor import available_cores
 from inference.models.cores import Affine, Blend, Kernel, Linear, similarity
 from inference.models.options import TrainOptions
 from inference.models.training.compress import compress
 from inference.models.training.ridge import MAX_FOLDS, Ridge, affine, fit_ridge
-from inference.models.training.samples import Fit, Samples, split, thinned
+from inference.models.training.samples import DRIFT_POINTS, Fit, Samples, split, thinned
 from inference.preprocessing.recipe import Recipe, binned_to, fingerprint
 from inference.preprocessing.rows import squared_distances
 
@@ -34,6 +36,7 @@ MAX_LOSS_RATIO = 1.5  # of a member to the best
 # A view that is not normalised goes wrong when the laser drifts, so it must be clearly better.
 INTENSITY_HANDICAP = 1.1
 DOUBT = 0.5
+MAX_THREADS = 4
 
 _ABOVE_SUBSTRATE_CM1 = (600.0, 1800.0)  # glass, quartz and calcium fluoride are strongest below
 _MAX_POINTS = 1200
@@ -90,17 +93,27 @@ class Candidate:
 
 
 def fit_auto(samples: Samples, options: TrainOptions) -> Fit:
+    if samples.has_few_groups:
+        samples = _with_drift(samples, options.seed)
     n_folds = len(split(samples, MAX_FOLDS, options.seed))
     part = samples[thinned(samples, min(SEARCH_ROWS, SEARCH_FOLD_ROWS * n_folds), options.seed)]
-    chosen = _choose(_search(_Fitter(part, SEARCH_LANDMARKS, options.seed)))
-    fitter = _Fitter(samples, FINAL_LANDMARKS, options.seed)
-    members, ridges = zip(*map(fitter.fit, chosen), strict=True)
+    with ThreadPoolExecutor(min(available_cores(), MAX_THREADS)) as threads:
+        chosen = _choose(_search(_Fitter(part, SEARCH_LANDMARKS, options.seed), threads))
+        fitter = _Fitter(samples, FINAL_LANDMARKS, options.seed)
+        members, ridges = zip(*threads.map(fitter.fit, chosen), strict=True)
     held_out = np.mean([ridge.held_out for ridge in ridges], axis=0)
     blend = Blend(list(members))
     if len(samples.classes) > 2:
         discriminant = _discriminant(blend.scores(part.spectra), part)
         blend, held_out = Blend(blend.members, discriminant), discriminant(held_out)
     return Fit(blend, held_out, [candidate.describe(samples.axis) for candidate in chosen])
+
+
+def _with_drift(samples: Samples, seed: int) -> Samples:
+    """Each spectrum moved a little along its axis, as more days of measuring would have shown."""
+    slopes = Recipe(baseline="derivative", blur_points=1.5).apply(samples.spectra)
+    drifts = np.random.default_rng(seed).normal(0, DRIFT_POINTS, (len(samples), 1))
+    return replace(samples, spectra=samples.spectra + drifts.astype(np.float32) * slopes)
 
 
 def _discriminant(scores: Array, samples: Samples) -> Affine:
@@ -116,7 +129,7 @@ def _discriminant(scores: Array, samples: Samples) -> Affine:
     return affine(centre, directions, -0.5 * (directions * (means - centre)).sum(axis=1))
 
 
-def _search(fitter: "_Fitter") -> dict[Candidate, float]:
+def _search(fitter: "_Fitter", threads: Executor) -> dict[Candidate, float]:
     """Losses of a coarse grid, and then of the neighbours of whichever candidate is best."""
     axis = fitter.samples.axis
     window = fingerprint(axis)
@@ -133,10 +146,9 @@ def _search(fitter: "_Fitter") -> dict[Candidate, float]:
     losses: dict[Candidate, float] = {}
     explored: set[Candidate] = set()
     while True:
-        for candidate in waiting:
-            if candidate not in losses:
-                handicap = candidate.handicap(window, len(fitter.folds))
-                losses[candidate] = handicap * fitter.fit(candidate)[1].loss
+        new = [each for each in dict.fromkeys(waiting) if each not in losses]
+        for candidate, (_, ridge) in zip(new, threads.map(fitter.fit, new), strict=True):
+            losses[candidate] = candidate.handicap(window, len(fitter.folds)) * ridge.loss
         if len(losses) >= N_CANDIDATES:
             return losses
         best = min((each for each in losses if each not in explored), key=losses.__getitem__)

@@ -6,17 +6,16 @@ from scipy.special import log_softmax
 
 from acquisition.arrays import Array
 from inference.models.model import INTERVAL_COVERAGE, Classes, Quantity
-from inference.models.training.samples import Samples, split
+from inference.models.training.samples import Samples
 
 _OFFSET_PENALTY = 0.2
-_MIN_GROUPS = 5
 
 
 def calibrate(held_out: Array, samples: Samples) -> Classes | Quantity:
     rows = np.flatnonzero(np.isfinite(held_out).all(axis=1))
     if samples.classes:
         # With few groups, offsets would correct those groups' own effects and not the model's.
-        shift = len(rows) == len(samples) and len(split(samples, _MIN_GROUPS)) == _MIN_GROUPS
+        shift = len(rows) == len(samples) and not samples.has_few_groups
         return fit_classes(held_out[rows], samples[rows], shift)[0]
     return _fit_interval(held_out[rows, 0], samples[rows])
 

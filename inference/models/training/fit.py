@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from acquisition.arrays import Array
 from inference.models.model import Model
@@ -27,10 +28,13 @@ class Trained:
 def fit_model(method: str, samples: Samples, options: TrainOptions) -> Trained:
     """Every class must have a spectrum in `samples`."""
     check_method(method, "classifier" if samples.classes else "regressor")
-    outliers = np.empty(0, int) if options.keep_outliers else find_outliers(samples)
-    rows = others(outliers, len(samples))
-    kept = samples[rows]
-    fit = _fit_core(method, kept, options)
+    # On a busy PC, BLAS threads that wait for each other cost ten times more than one alone.
+    with threadpool_limits(1):
+        outliers = np.empty(0, int) if options.keep_outliers else find_outliers(samples)
+        rows = others(outliers, len(samples))
+        kept = samples[rows]
+        fit = _fit_core(method, kept, options)
+        novelty = fit_novelty(kept, fit.core.uses_intensity, options.seed)
     model = Model(
         method=method,
         n_spectra=len(kept),
@@ -39,7 +43,7 @@ def fit_model(method: str, samples: Samples, options: TrainOptions) -> Trained:
         background=samples.background,
         task=calibrate(fit.held_out, kept),
         core=fit.core,
-        novelty=fit_novelty(kept, fit.core.uses_intensity, options.seed),
+        novelty=novelty,
     )
     held_out = np.full(samples.targets.shape, np.nan)
     held_out[rows] = fit.held_out

@@ -16,6 +16,7 @@ from inference.preprocessing.robust_pca import principal_axes
 
 MAX_FOLDS = 60
 _EVIDENCE_PER_FOLD = 1.5
+_N_MIXED_FOLDS = 12
 _PENALTIES = 10 ** np.arange(-7, 0.6, 0.5)  # as shares of the features' total sum of squares
 
 
@@ -52,19 +53,38 @@ def fit_ridge(
     targets = (samples.targets - bias) * root
     loadings = kept[:, :, None] * (basis.T @ targets)
     residuals = targets - basis @ loadings
-    # A flexible model can snap to the few concentrations of a dilution series, and would then be
-    # wrong between them. So half of the loss is for values that are held out whole.
-    between = [_left_out(basis[rows], kept, residuals[:, rows]) for rows in samples.inner_values]
-    for rows in folds:
-        residuals[:, rows] = _left_out(basis[rows], kept, residuals[:, rows])
-    held_out = samples.targets - residuals / root
+
+    def left_out(parts: list[Array]) -> Array:
+        """The scores (penalties, rows, outputs) that each part gets from a fit on the rest."""
+        errors = residuals.copy()
+        for rows in parts:
+            errors[:, rows] = _left_out(basis[rows], kept, residuals[:, rows])
+        return np.asarray(samples.targets - errors / root)
+
+    held_out = left_out(folds)
     losses = samples.loss(held_out)
-    if between:
-        losses = (losses + np.square(np.hstack(between)).mean(axis=(1, 2))) / 2
+    if samples.inner_values:
+        # A flexible model can snap to the few concentrations of a dilution series, and would then
+        # be wrong between them. So half of the loss is for values that are held out whole.
+        errors = left_out(samples.inner_values) - samples.targets
+        between = np.square(errors[:, np.concatenate(samples.inner_values)]).mean(axis=(1, 2))
+        losses = (losses + between) / 2
     # A few folds cannot tell similar losses apart, so the fits are averaged by their plausibility.
-    shares = softmax(-_EVIDENCE_PER_FOLD * len(folds) * np.log(losses + 1e-300)[None])[0]
+    if samples.has_few_groups:
+        # A fit on one or two batches misses the next by so much that learning nothing scores best.
+        # Folds that cut across the batches show how much noise a penalty has to hold back.
+        order = np.random.default_rng(0).permutation(len(samples))
+        across = samples.loss(left_out(np.array_split(order, min(_N_MIXED_FOLDS, len(order)))))
+        shares = _plausibility(np.sqrt(losses * across), len(folds) + _N_MIXED_FOLDS)
+        loss = shares @ (losses + across) / 2
+    else:
+        shares, loss = _plausibility(losses, len(folds)), losses.min()
     coefficients = np.tensordot(shares, loadings, 1)[:-1].T @ directions
-    return Ridge(centre, coefficients, bias, np.tensordot(shares, held_out, 1), losses.min())
+    return Ridge(centre, coefficients, bias, np.tensordot(shares, held_out, 1), loss)
+
+
+def _plausibility(losses: Array, n_folds: int) -> Array:
+    return np.asarray(softmax(-_EVIDENCE_PER_FOLD * n_folds * np.log(losses + 1e-300)[None])[0])
 
 
 def _left_out(basis: Array, kept: Array, residuals: Array) -> Array:

@@ -9,7 +9,9 @@ from acquisition.arrays import Array
 from acquisition.axis import Axis
 from inference.models.cores import Core
 
+DRIFT_POINTS = 0.7  # a spectrometer's calibration wanders by about this much from day to day
 _FEW_VALUES = 12
+_ENOUGH_GROUPS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,11 @@ class Samples:
         """The strata that lie in one group, so that holding it out leaves nothing to learn from."""
         strata = self.strata
         return [i for i in np.unique(strata) if np.ptp(self.groups[strata == i]) == 0]
+
+    @cached_property
+    def has_few_groups(self) -> bool:
+        """Too few to show how batches differ, or to choose a model by holding them out."""
+        return len(split(self, _ENOUGH_GROUPS)) < _ENOUGH_GROUPS
 
     @cached_property
     def inner_values(self) -> list[Array]:

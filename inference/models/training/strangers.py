@@ -5,7 +5,7 @@ from msgspec import structs
 
 from acquisition.arrays import Array
 from inference.models.novelty import Centres, Novelty, Placed, Space, normalised, relative_noise
-from inference.models.training.samples import Samples, others, split, thinned
+from inference.models.training.samples import DRIFT_POINTS, Samples, others, split, thinned
 from inference.preprocessing.recipe import Recipe, binned_to, fingerprint
 from inference.preprocessing.robust_pca import principal_axes, sparse_part
 from inference.preprocessing.rows import rms
@@ -18,7 +18,6 @@ _ROWS_AT_ONCE = 1000
 KNOWN_QUANTILE = 0.95  # of held-out spectra lie within each limit, before the margins
 _MARGINS = np.array([1.3, 1.4, 1.6, 2.0])
 _LEAST_LIMITS = np.array([1.0, 1.0, 0.5, 0.1])
-_DRIFT_POINTS = 0.7  # a spectrometer's calibration wanders by about this much from day to day
 _MAX_COMPONENTS = 24
 _N_ANCHORS = 200
 _N_FOLDS = 5
@@ -87,7 +86,7 @@ def _fit_space(
     averaging = (membership / membership.sum(axis=0)).T
     means = averaging @ features
     random = np.random.default_rng(0)
-    drifts = random.normal(0, _DRIFT_POINTS / recipe.binning, (len(features), 1))
+    drifts = random.normal(0, DRIFT_POINTS / recipe.binning, (len(features), 1))
     within = features - means[strata] + drifts * np.gradient(features, axis=1)
     within += random.normal(0, 1e-4, features.shape)  # or copies would have no spread
 
