@@ -7,7 +7,7 @@ import numpy as np
 
 from acquisition.arrays import Array
 from acquisition.axis import Axis, XUnit
-from inference.background.scale import line_width_px, plain_axis
+from inference.background.scale import line_width_px
 from inference.background.state import bands_of
 
 LARGEST_SHIFT_WIDTHS = 16  # stored axes have been seen to be wrong by 100 cm-1
@@ -23,7 +23,7 @@ class Reference:
 
     def match(self, axis: Axis, spectrum: Array) -> Array | None:
         """The bands, shifted and scaled onto `spectrum`; or None if it is not this molecule."""
-        axis = plain_axis(axis)
+        axis = axis.in_shift_if_known()
         if axis.unit != self.unit:
             return None
         covered = (self.x >= axis.values.min()) & (self.x <= axis.values.max())
@@ -46,9 +46,9 @@ class Reference:
 
 def make_reference(particles: Sequence[tuple[Axis, Array]]) -> Reference:
     """From the spectra of particles, on axes of one unit. A few dead or odd ones do no harm."""
-    axis = plain_axis(particles[0][0])
+    axis = particles[0][0].in_shift_if_known()
     x = np.linspace(axis.values.min(), axis.values.max(), len(axis))
-    rows = [_bands_on(x, plain_axis(axis), spectrum) for axis, spectrum in particles]
+    rows = [_bands_on(x, axis.in_shift_if_known(), spectrum) for axis, spectrum in particles]
     reference = Reference(x, axis.unit, max(rows, key=np.max))
     everywhere = np.ones(len(x), bool)
     for _ in range(2 if len(rows) > 1 else 0):

@@ -13,13 +13,8 @@ FEWEST_WIDTHS = 16  # an axis is taken to be at least this many lines long
 RESOLVED_PX = 2.5
 
 
-def plain_axis(axis: Axis) -> Axis:
-    """The axis as Raman shift where that is known, and otherwise as it is."""
-    return axis.as_shift() if axis.unit == "nm" and axis.laser_nm else axis
-
-
 def line_width_px(axis: Axis) -> float:
-    axis = plain_axis(axis)
+    axis = axis.in_shift_if_known()
     span = float(np.ptp(axis.values))
     width = USUAL_WIDTH_PX
     if axis.unit == "cm-1" and span > 0:

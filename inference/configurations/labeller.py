@@ -8,7 +8,6 @@ from numba import njit
 from acquisition.arrays import Array
 from acquisition.axis import Axis
 from acquisition.errors import UserError
-from inference.background.scale import plain_axis
 from inference.block import Block
 from inference.configurations.prototypes import NONE, load_prototypes
 from inference.configurations.results import EventSpectrum
@@ -57,7 +56,7 @@ class EventLabeller:
 class _Matcher:
     def __init__(self, path: Path, axis: Axis) -> None:
         self._prototypes = load_prototypes(path)
-        unit = plain_axis(axis).unit
+        unit = axis.in_shift_if_known().unit
         if unit != self._prototypes.axis.unit:
             raise UserError(
                 f"The prototypes in {path} are for an axis in {self._prototypes.axis.unit}, but "

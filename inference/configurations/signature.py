@@ -7,7 +7,6 @@ import numpy as np
 from acquisition.arrays import Array
 from acquisition.axis import Axis
 from acquisition.errors import UserError
-from inference.background.scale import plain_axis
 
 CELL_CM1 = 3.0
 MAX_CELLS = 1500
@@ -23,7 +22,7 @@ _BLUR += SKIRT_HEIGHT * np.exp(-0.5 * (_OFFSETS / SKIRT_CELLS) ** 2)
 
 def common_grid(axes: Sequence[Axis]) -> Axis:
     """Evenly spaced, ascending cells that cover all of the axes."""
-    axes = [plain_axis(axis) for axis in axes]
+    axes = [axis.in_shift_if_known() for axis in axes]
     units = sorted({axis.unit for axis in axes})
     if len(units) > 1:
         raise UserError(
@@ -41,7 +40,7 @@ class Resampler:
     """Averages spectra of one axis, in whatever order it runs, into the cells of a grid."""
 
     def __init__(self, axis: Axis, grid: Axis) -> None:
-        values = plain_axis(axis).values
+        values = axis.in_shift_if_known().values
         self._order = np.argsort(values, kind="stable")
         cell = grid.values[1] - grid.values[0]
         edges = np.append(grid.values, grid.values[-1] + cell) - cell / 2

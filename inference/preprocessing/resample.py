@@ -13,8 +13,7 @@ MAX_HOLE_POINTS = 12
 
 def ascending(axis: Axis) -> Axis:
     """The axis with each value once, in order, and as Raman shift if that can be had."""
-    if axis.unit == "nm" and axis.laser_nm is not None:
-        axis = axis.as_shift()
+    axis = axis.in_shift_if_known()
     return Axis(np.unique(axis.values), axis.unit, axis.laser_nm)
 
 

@@ -114,7 +114,9 @@ class Tracker:
         )
         if not self._is_judged and (is_last or self._n_frames >= NOTICE_FRAMES):
             self._is_judged = True
-            self._notices += [] if self._follower.is_fitted else [NOT_FITTED]
+            # A dead particle has no bands to judge by.
+            is_dark = self._follower.background.scalars[0]["is_dark"]
+            self._notices += [] if self._follower.is_fitted or is_dark else [NOT_FITTED]
         residual, noise = self._scratch[: self._n_frames], np.empty(self._n_frames, np.float32)
         rows = self._follower.follow(opening, False, residual, noise)
         self._ledger.recognise(rows)

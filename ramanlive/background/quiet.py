@@ -13,7 +13,6 @@ from acquisition.errors import UserError
 from acquisition.formats.reader import ReadOptions, open_file
 from acquisition.stored import StoredScan
 from inference.background.opening import CHECKPOINTS
-from inference.background.scale import plain_axis
 from inference.screening import screen
 from inference.tracking.settings import TrackingSettings
 from inference.tracking.tracker import FEWEST_POINTS, Tracker, warm_up
@@ -46,7 +45,7 @@ def find_quiet_scans(
             f"{paths[0]} holds no kinetic scan of {SHORTEST_RUN} frames or more, nor does any "
             "other file given. Give time series of single particles, not maps or single spectra."
         )
-    units = {plain_axis(stored.scan.best_axis).unit: path for path, stored in scans}
+    units = {stored.scan.best_axis.in_shift_if_known().unit: path for path, stored in scans}
     if len(units) > 1:
         listed = ", and ".join(f"{path} is in {unit}" for unit, path in units.items())
         raise UserError(

@@ -166,6 +166,10 @@ def test_a_line_of_snr_3_is_announced_within_5_frames(first_frame):
         assert live.events
 
 
+def test_a_dead_particle_is_not_taken_for_another_molecule():
+    assert found(PicocavityScene(top_counts=3, events=[]).scan(40))[0].notices == []
+
+
 def test_another_molecule_gets_a_notice_and_is_still_tracked():
     tracked, result = found(scan(event(0, 60), event(150, 100), molecule=random_molecule(7)))
     assert tracked.notices == [NOT_FITTED]
