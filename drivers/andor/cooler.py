@@ -48,7 +48,7 @@ class Cooler:
         if self._cold_by is not None and code != Code.COOLER_STABILISED:
             if time.monotonic() < self._cold_by:
                 return self._latest[0], "cooling"
-            log.warning("the camera did not reach its set point", temperature_c=self._latest[0])
+            log.warning(f"The camera did not reach its set point: it is at {self._latest[0]} °C.")
         self._cold_by = None
         return self._latest
 
