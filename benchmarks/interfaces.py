@@ -122,6 +122,7 @@ def lengths(folder, most_frames):
 
 def shapes(folder, most_frames):
     n_frames = most_frames // 50
+    ramanlive.analyze(save_series(folder / "warm-up.npz", 100, 512))
     show(f"Frames/s, of {n_frames:,}", ["replay", "analyze", "analyze()"])
     for n_points in (512, 1600, 4096):
         for name, lively in (("usual", False), ("crowded", True)):
@@ -142,7 +143,7 @@ def formats(folder, most_frames):
     for name, write in FORMATS.items():
         for n_frames in sizes:
             counts = np.resize(np.concatenate(scans).astype(int), (n_frames, len(axis)))
-            path = write(folder / name, x=axis.values.round(3), counts=counts)
+            path = write(folder / f"{n_frames} {name}", x=axis.values.round(3), counts=counts)
             costs = [
                 call_s(lambda path=path: ramanlive.read(path).spectra),
                 command_s("info", path),
