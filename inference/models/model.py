@@ -67,6 +67,7 @@ class Model(FileFormat, frozen=True, kw_only=True, dict=True):
     core: Core
     novelty: Novelty
     lessons: Lessons | None = None
+    is_descending: bool = False  # the training spectra were, though `x` always ascends
 
     @property
     def axis(self) -> Axis:

@@ -50,7 +50,7 @@ class Options(InputOptions, total=False):
     """Those of the command line. Arrays need `x` and `y`, and should have `groups`."""
 
     y: ArrayLike
-    groups: ArrayLike
+    groups: ArrayLike | None
     task: Task | None
     target: str | None
     group: str | None
@@ -72,7 +72,7 @@ class Predictor:
         self._model, self._training = model, training
         self.method, self.version = model.method, model.revision
         self.classes = list(model.task.names) if isinstance(model.task, Classes) else None
-        self.x, self.x_unit = model.x.copy(), model.x_unit
+        self.x, self.x_unit = model.x[:: -1 if model.is_descending else 1].copy(), model.x_unit
         self.notices = training.notices if training else []
 
     def __repr__(self) -> str:
@@ -80,14 +80,18 @@ class Predictor:
         return f"<{self.method} {kind}, trained on {self._model.n_spectra:,} spectra>"
 
     def predict(self, data: AnyPath | ArrayLike, **options: Unpack[InputOptions]) -> "DataFrame":
-        """The table that `ramanlive predict` writes. `x` defaults to the model's axis."""
+        """The table that `ramanlive predict` writes.
+
+        `x` defaults to a DataFrame's columns, or to the model's axis in the order of its training
+        spectra.
+        """
         import pandas as pd
 
         reading = _reading(options, InputOptions)
         if isinstance(data, str | PathLike):
             file = open_file(Path(data).expanduser(), reading)
-        elif "x" in options:
-            file = _as_file(data, options["x"], reading)
+        elif (x := _axis(data, options)) is not None:
+            file = _as_file(data, x, reading)
         else:
             file = _as_file(data, self.x, ReadOptions(self.x_unit))
         model = with_background(self._model, optional_path(options.get("background")), reading)
@@ -104,8 +108,9 @@ class Predictor:
 
         if self._training is None:
             raise UserError("A model file holds no training data. Train again for a report.")
-        claim_output(Path(path), [], is_report)
-        write_training_report(self._training, Path(path))
+        path = Path(path).expanduser()
+        claim_output(path, [], is_report)
+        write_training_report(self._training, path)
 
 
 def load_model(path: AnyPath) -> Predictor:
@@ -126,7 +131,7 @@ def evaluate(
     folds: int = 5,
     repeats: int = 1,
     learning_curve: bool = False,
-    importance: Sequence[Study] = (),
+    importance: Study | Sequence[Study] = (),
     interval_width: float = 200.0,
     blocks: Sequence[tuple[float, float]] = (),
     jobs: int | None = 1,
@@ -135,9 +140,9 @@ def evaluate(
 ) -> Evaluation:
     """Validate one or more models. With several `jobs`, a script needs its `__main__` guard."""
     methods = [model] if isinstance(model, str) else list(model)
-    protocol = Protocol(
-        hold_out, folds, repeats, learning_curve, importance, interval_width, blocks
-    )
+    studies: list[Any] = [importance] if isinstance(importance, str) else list(importance)
+    studies += ["block"] * bool(len(blocks))
+    protocol = Protocol(hold_out, folds, repeats, learning_curve, studies, interval_width, blocks)
     found = dataset(data, methods, options)
     with open_executor(jobs, scheduler) as executor:
         return evaluate_dataset(found, methods, protocol, train_options(options), executor)
@@ -158,18 +163,30 @@ def dataset(data: AnyPath | ArrayLike, methods: Sequence[str], options: Options)
         raise UserError(f"task is {task!r}. Give one of {get_args(Task)}.")
     for method in methods or [""]:
         check_method(method, task)
+    given = {"y": options.get("y"), "groups": options.get("groups")}
+    columns = {name: np.asarray(values) for name, values in given.items() if values is not None}
     if isinstance(data, str | PathLike):
+        if columns:
+            raise UserError(
+                f"y and groups go with an array of spectra. {data} brings its own labels and "
+                "batches, whose columns target and group can name."
+            )
         return read_dataset(Path(data).expanduser(), task, choices)
-    if "x" not in options or "y" not in options:
+    if (x := _axis(data, options)) is None or "y" not in columns:
         raise UserError("With an array of spectra, give its axis as x and its labels as y.")
-    frames = list(frames_of(_as_file(data, options["x"], reading)))
-    columns = {"y": np.asarray(options["y"])}
-    if "groups" in options:
-        columns["groups"] = np.asarray(options["groups"])
+    frames = list(frames_of(_as_file(data, x, reading)))
     rows = rows_with_columns(
         "The array", frames, columns, "y", "groups" if "groups" in columns else None
     )
     return build_dataset("The array", Rows(rows, [], target or "value"), task, choices)
+
+
+def _axis(spectra: ArrayLike, options: InputOptions) -> ArrayLike | None:
+    """`x`, or else a DataFrame's column labels if they are an axis."""
+    if options.get("x") is not None or not hasattr(spectra, "to_numpy"):
+        return options.get("x")
+    axis = scan_of_arrays(spectra, None, None, ReadOptions()).scan.axis
+    return None if axis.unit == "pixel" else axis.values
 
 
 def _as_file(spectra: ArrayLike, x: ArrayLike, reading: ReadOptions) -> SpectraFile:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
@@ -110,8 +111,9 @@ class Evaluation:
     def write_report(self, path: Path | str) -> None:
         from ramanlive.learning.report import write_evaluation_report
 
-        claim_output(Path(path), self.data.files, is_report)
-        write_evaluation_report(self, Path(path))
+        path = Path(path).expanduser()
+        claim_output(path, self.data.files, is_report)
+        write_evaluation_report(self, path)
 
     def __repr__(self) -> str:
         samples = self.data.samples
@@ -149,21 +151,22 @@ def evaluate_dataset(
     plan = plan_folds(data, protocol.hold_out, protocol.n_folds, protocol.n_repeats, options.seed)
     first, samples = methods[0], data.samples
     shares = _LEARNING_CURVE_SHARES if protocol.learning_curve else ()
-    sizes = [Trial(first, share_of_rows=share) for share in shares]
+    n_training = len(samples) * (1 - 1 / len(plan.repeats[0]))
+    parts = (Trial(first, share_of_rows=share) for share in shares)
+    sizes = {part.n_rows(n_training, len(samples.classes)): part for part in parts}
     studies = {
         study: band_trials(study, first, samples, protocol.interval_width, protocol.blocks)
         for study in protocol.importance
     }
-    trials = [*map(Trial, methods), *sizes, *(one for each in studies.values() for one in each)]
+    trials = [*map(Trial, methods), *chain(sizes.values(), *studies.values())]
     outcomes = run_trials(trials, plan, options, executor, advance)
 
-    n_training = len(samples) * (1 - 1 / len(plan.repeats[0]))
     whole = outcomes[Trial(first)].score
     return Evaluation(
         data,
         plan,
         {method: outcomes[Trial(method)] for method in methods},
-        {round(trial.share_of_rows * n_training): outcomes[trial].score for trial in sizes},
+        {n_rows: outcomes[trial].score for n_rows, trial in sizes.items()},
         {
             study: [band_score(trial, outcomes[trial].score, whole, samples) for trial in each]
             for study, each in studies.items()

@@ -9,6 +9,7 @@ import numpy as np
 
 from acquisition.arrays import Array
 from acquisition.errors import UserError
+from inference.models.options import PEAK_MODELS
 from inference.models.training.samples import Samples
 from inference.preprocessing.recipe import Recipe
 from inference.preprocessing.resample import span
@@ -47,6 +48,11 @@ def band_trials(
     if study == "block":
         bands = [_points(samples, block) for block in blocks] or _around_peaks(samples)
         return [Trial(method, blocked=band) for band in bands]
+    if study == "interval" and method in PEAK_MODELS:
+        raise UserError(
+            f"{method} needs its own bands, so it cannot be trained on each interval. Name another "
+            "model first, or give --importance block."
+        )
     n_intervals = round(np.ptp(x) / width)
     if n_intervals < 2 or len(x) / n_intervals < MIN_POINTS:
         raise UserError(

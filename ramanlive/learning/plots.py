@@ -44,7 +44,8 @@ def mean_spectra(axes: Axes, samples: Samples) -> None:
         low, middle, high = np.percentile(features[sets == index], [10, 50, 90], axis=0) - index / 2
         axes.fill_between(x, low, high, color=colours[index], alpha=0.2, linewidth=0)
         axes.plot(x, middle, color=colours[index], linewidth=0.9)
-        axes.text(x[-1], -index / 2, f"  {name}", color=colours[index], va="center")
+        place = axes.get_yaxis_transform()
+        axes.text(1.01, -index / 2, name, color=colours[index], va="center", transform=place)
     axes.set(xlabel=AXIS_LABEL[samples.axis.unit], ylabel="Normalised intensity", yticks=[])
     axes.margins(x=0)
 

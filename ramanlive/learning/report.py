@@ -40,7 +40,7 @@ def write_training_report(training: Training, path: Path) -> None:
     _data(page, data)
     if len(rows := trained.outliers):
         page.heading("Outliers")
-        caption = f"Robust PCA left out {len(rows)} spectra. --keep-outliers keeps them."
+        caption = f"Robust PCA left out {len(rows)} of the spectra. --keep-outliers keeps them."
         _figure(page, "outliers", caption, _FULL, plots.outliers, data.samples, rows)
         page.table(["Left out"], [[data.origins[row]] for row in rows[:_MAX_LISTED]])
     page.write(path)

@@ -1,9 +1,10 @@
 """A model trained on a set, with what there is to tell about its training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from inference.models.options import TrainOptions
 from inference.models.training.fit import Trained, fit_model
@@ -28,6 +29,12 @@ class Training:
     @property
     def notices(self) -> list[str]:
         notices = [*filter(None, [optimism_of(self.data)]), *self.data.notices]
+        classes = self.data.samples.classes
+        if classes and (n_scored := len(np.unique(self.held_out.truth))) < len(classes):
+            notices.append(
+                f"The held-out spectra cover only {n_scored} of the {len(classes)} classes, so "
+                "neither the score nor the confidence can be relied on."
+            )
         if n_outliers := len(self.trained.outliers):
             first = self.data.origins[self.trained.outliers[0]]
             notices.append(f"Outliers left out: {n_outliers}, of which the first is {first}.")
@@ -48,4 +55,6 @@ class Training:
 
 
 def train_dataset(data: Dataset, method: str, options: TrainOptions) -> Training:
-    return Training(data, fit_model(method, data.samples, options))
+    trained = fit_model(method, data.samples, options)
+    model = structs.replace(trained.model, is_descending=data.is_descending)
+    return Training(data, replace(trained, model=model))

@@ -14,7 +14,7 @@ from inference.models.model import Answers
 from inference.models.options import TrainOptions
 from inference.models.training.fit import fit_model
 from inference.models.training.samples import Samples, others, split, thinned
-from ramanlive.learning.data.dataset import Dataset
+from ramanlive.learning.data.dataset import MIN_SPECTRA, Dataset
 from ramanlive.learning.metrics import HeldOut, pooled
 
 HoldOut = Literal["groups", "values", "spectra"]
@@ -94,6 +94,11 @@ class Trial:
     blocked: tuple[int, int] | None = None
     only: tuple[int, int] | None = None
     share_of_rows: float = 1.0
+
+    def n_rows(self, n_available: float, n_classes: int) -> int:
+        """To train on: never too few to fit a model."""
+        wanted = max(self.share_of_rows * n_available, 3 * n_classes, MIN_SPECTRA)
+        return round(min(wanted, n_available))
 
     def apply(self, samples: Samples) -> Samples:
         if self.blocked is not None:
@@ -178,7 +183,7 @@ def run_trials(
 def _run_fold(task: _Fold) -> tuple[Answers, dict[str, list[float]]]:
     samples = task.trial.apply(task.samples)
     training = samples[others(task.rows, len(samples))]
-    n_rows = max(round(task.trial.share_of_rows * len(training)), 3 * len(samples.classes), 6)
+    n_rows = task.trial.n_rows(len(training), len(samples.classes))
     training = training[thinned(training, n_rows, task.options.seed)]
     trained = fit_model(task.trial.method, training, task.options)
     return trained.model.answer(samples.spectra[task.rows]), trained.fit.curves

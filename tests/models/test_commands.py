@@ -89,6 +89,7 @@ def test_no_output_replaces_an_input_or_a_file_of_another_kind(cli, tmp_path):
         (["--range", "wide"], "LOW-HIGH"),
         (["--epochs", "0"], "--epochs is 0"),
         (["--model", "peak-ratio", "--band", "2000-2100", "--jobs", "1"], "--band LOW-HIGH"),
+        (["--model", "quadratic", "--importance", "interval"], "needs its own bands"),
         (["--importance", "all"], "block, interval, window"),
     ],
 )
@@ -110,6 +111,13 @@ def test_evaluate_compares_models_alike_in_one_process_and_in_two(cli, tmp_path)
 def test_without_groups_the_score_is_called_optimistic(cli, tmp_path):
     data = save_npz(tmp_path / "set.npz", first_batches(spores()), group=None)
     assert "optimistic" in cli("evaluate", data, "--model=pls", "--folds=2", "--jobs=1").stdout
+
+
+def test_a_score_that_leaves_out_a_class_gets_a_notice():
+    samples = spores()[np.r_[0:10]]
+    x, y = samples.axis.values, labels_of(samples)
+    model = ramanlive.train(samples.spectra, "cnn", x=x, y=y, epochs=1)
+    assert any("of the 5 classes" in notice for notice in model.notices)
 
 
 @pytest.mark.parametrize("hold_out", ["groups", "values"])
@@ -146,7 +154,7 @@ def test_band_importance_finds_the_only_band_that_tells_classes_apart(tmp_path):
         idle = [each for each in bands if each.low > 930 or each.high < 870]
         alone, without = (telling, idle) if study == "interval" else (idle, telling)
         assert min(each.score for each in alone) > 0.9 > 0.75 > max(each.score for each in without)
-    assert list(evaluation.learning_curve) == [4, 8, 15, 22, 30]
+    assert list(evaluation.learning_curve) == [6, 8, 15, 22, 30]
     evaluation.write_report(tmp_path / "report.html")
     assert "Band importance" in (tmp_path / "report.html").read_text(encoding="utf-8")
 

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 import ramanlive
+from acquisition.errors import UserError
 from acquisition.items import Frames, RunEnd, Scan
 from inference.models.storage import save_model
 from tests.batch.inputs import record
-from tests.models.support import dna, labels_of, new_batches, spores, trained
+from tests.models.support import dna, first_batches, labels_of, new_batches, spores, trained
 
 
 @pytest.fixture
@@ -70,6 +71,22 @@ def test_the_report_lists_the_call_on_each_single_spectrum(cli, model, tmp_path)
     assert pd.read_csv(out / "run" / "predictions.csv")["name"].tolist() == ["file 0", "file 7"]
     html = (out / "report.html").read_text(encoding="utf-8")
     assert labels_of(samples)[7] in html.partition("(file 7)")[2].partition("</tr>")[0]
+
+
+def test_an_array_is_taken_in_the_order_of_the_training_spectra(tmp_path):
+    old, new = first_batches(spores()), new_batches(spores())
+    table = pd.DataFrame(old.spectra[:, ::-1], columns=old.axis.values[::-1])
+    ramanlive.train(table, "pca-lda", y=labels_of(old), groups=None).save(tmp_path / "m")
+    model = ramanlive.load_model(tmp_path / "m")
+    calls = model.predict(new.spectra[:, ::-1])
+    assert (calls["prediction"] == labels_of(new)).mean() > 0.9
+    by_columns = model.predict(pd.DataFrame(new.spectra, columns=new.axis.values))
+    assert by_columns["prediction"].tolist() == calls["prediction"].tolist()
+
+
+def test_groups_beside_a_path_are_refused_and_not_ignored(tmp_path):
+    with pytest.raises(UserError, match="go with an array"):
+        ramanlive.evaluate(tmp_path, groups=[0, 1])
 
 
 def test_a_model_given_as_spectra_is_called_a_model(cli, model):
