@@ -75,11 +75,62 @@ def test_a_wide_table_and_an_npz(tmp_path):
     assert_is_small(read(save_npz(tmp_path / "set.npz", SMALL)))
 
 
-def test_a_table_with_a_column_for_each_spectrum_is_labelled_by_its_titles(tmp_path):
-    rows = [["Raman shift", *LABELS], *np.column_stack([X, SMALL.spectra.T])]
-    assert (
-        labels_of(read(write_table(tmp_path / "t.csv", rows)).samples).tolist() == LABELS.tolist()
-    )
+def test_a_wide_table_may_end_in_its_labels(tmp_path):
+    rows = [[*row[2:], row[1], row[0]] for row in wide_rows()]
+    assert_is_small(read(write_table(tmp_path / "wide.csv", rows)))
+
+
+def labels_of_columns(folder, *title_rows):
+    body = np.column_stack([X, SMALL.spectra[: len(title_rows[0])].T])
+    rows = [*(["Raman shift", *titles] for titles in title_rows), *body]
+    return labels_of(read(write_table(folder / "t.csv", rows), None).samples).tolist()
+
+
+@pytest.mark.parametrize(
+    ("titles", "labels"),
+    [
+        (LABELS, LABELS.tolist()),
+        (["pH 7.4", "pH 7.1"] * 3, ["pH 7.4", "pH 7.1"] * 3),
+        (["a", "b", "a.1", "b.1", "a.2", "b.2"], ["a", "b"] * 3),
+        ([0, 0, 2.5, 2.5, 40, 40], [0, 0, 2.5, 2.5, 40, 40]),
+        ([0, 0.1, 0.2, 0.5, 1, 2], [0, 0.1, 0.2, 0.5, 1, 2]),
+        (["0", "0.5mM", "5 mM"] * 2, [0, 0.5, 5] * 2),
+    ],
+)
+def test_a_table_with_a_column_for_each_spectrum_is_labelled_by_its_titles(
+    titles, labels, tmp_path
+):
+    assert labels_of_columns(tmp_path, titles) == labels
+
+
+def test_a_row_of_units_is_not_taken_for_the_titles(tmp_path):
+    assert labels_of_columns(tmp_path, LABELS, ["counts"] * 20) == LABELS.tolist()
+
+
+def test_titles_that_may_be_values_or_numbered_repeats_are_refused(tmp_path):
+    with pytest.raises(UserError, match=r"5\.1 may be a value, or a repeat of 5"):
+        labels_of_columns(tmp_path, [5, *(f"5.{n}" for n in range(1, 12)), 20, "20.1"])
+
+
+def test_batches_that_differ_only_in_case_are_one(tmp_path):
+    names = np.array(["Day 1", "day 1", "Day 2", "Day 2"]).repeat(5)
+    assert_is_small(read(save_npz(tmp_path / "set.npz", SMALL, group=names)))
+
+
+def test_values_in_several_units_are_refused(tmp_path):
+    path = save_npz(tmp_path / "set.npz", SMALL, y=["5 mM", "500 µM"] * 10)
+    with pytest.raises(UserError, match=r"'5 mM'.*'500 µM'.*one unit"):
+        read(path, None)
+    save_npz(path, SMALL, y=["5 µg/mL", "10ug/ml"] * 10)
+    assert read(path, None).samples.y[:2].tolist() == [5, 10]
+
+
+def test_a_file_beside_the_class_folders_gets_a_notice(tmp_path):
+    class_folders(tmp_path)
+    write_spectrum(tmp_path / "stray.txt", SMALL.spectra[0])
+    assert "stray.txt" in read(tmp_path).notices[0]
+    with pytest.raises(UserError, match="--group names a column"):
+        read(tmp_path, group="day")
 
 
 def test_values_with_decimal_commas_in_a_named_column(tmp_path):
@@ -163,6 +214,7 @@ def changed(values, index, value):
         ({"y": changed(LABELS, 4, "typo")}, "row 4 is the only spectrum of the class 'typo'"),
         ({"y": changed(LABELS, 19, LABELS[19].upper())}, "row 19 is labelled 'B. [A-Z]+'"),
         ({"y": changed(SMALL.y * 1.0, 6, np.nan)}, "row 6: `y` is empty or NaN"),
+        ({"y": changed(LABELS, [2, 3], "#N/A")}, "row 2: #N/A stands for a missing label"),
         ({"y": LABELS[:5]}, r"`y` has shape \(5,\), but there are 20"),
         ({"spectra": SMALL.spectra[[0] * 20]}, "Every spectrum .* is a copy"),
         ({"y": None}, "has no `y`"),

@@ -11,7 +11,7 @@ from acquisition.arrays import Array
 from acquisition.errors import UserError
 from acquisition.formats.units import natural_key
 from inference.block import Flag
-from inference.models.labels import class_key, label_number
+from inference.models.labels import class_key, label_number, label_unit
 from inference.models.options import Task
 from inference.models.training.samples import Samples
 from ramanlive.learning.data.archives import read_archive
@@ -23,6 +23,7 @@ from ramanlive.learning.data.tables import read_table
 MIN_SPECTRA = 6
 MAX_CLASSES = 200
 _VENDOR_SUFFIXES = (".wdf", ".sif", ".spc", ".l6s", ".l6m", ".xml", ".h5", ".hdf5")
+_NO_LABEL = ("NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan")  # from R, pandas and spreadsheets
 _FAULTS = {
     Flag.NOT_FINITE: "has NaN, infinite or missing values",
     Flag.CONSTANT: "has the same value at every point",
@@ -40,6 +41,7 @@ class Dataset:
     folds: Array | None  # each spectrum's stored fold
     files: list[Path]
     notices: list[str]
+    is_descending: bool = False  # as the spectra were given. Those of `samples` ascend.
 
     @property
     def task(self) -> Task:
@@ -59,6 +61,8 @@ def read_dataset(path: Path, task: Task | None, options: DataOptions) -> Dataset
     if not path.exists():
         raise UserError(f"{path} does not exist. Check the path.")
     if path.is_dir():
+        if options.group is not None:
+            raise UserError(f"--group names a column, and {path} is a folder. Leave it out.")
         found = read_folder(path, options)
     elif path.suffix.lower() in _VENDOR_SUFFIXES:
         raise UserError(
@@ -103,7 +107,8 @@ def build_dataset(name: str, found: Rows, task: Task | None, options: DataOption
     if folds is not None and not batch_names:  # whatever kept them apart may well be a batch
         samples = replace(samples, groups=folds)
     files = [*found.files, *filter(None, [options.background, options.read.calibration])]
-    return Dataset(name, samples, [row.origin for row in rows], batch_names, folds, files, notices)
+    origins, x = [row.origin for row in rows], rows[0].scan.best_axis.in_shift_if_known().values
+    return Dataset(name, samples, origins, batch_names, folds, files, notices, bool(x[0] > x[-1]))
 
 
 def _check_count(name: str, rows: Sequence[Row], notices: Sequence[str]) -> None:
@@ -152,6 +157,11 @@ def _classes(name: str, rows: Sequence[Row]) -> tuple[tuple[str, ...], Array]:
         )
     counts, spellings = np.bincount(y), dict[str, Row]()
     for row, index in zip(rows, y, strict=True):
+        if row.label in _NO_LABEL and not row.is_recorded:
+            raise UserError(
+                f"{row.origin}: {row.label} stands for a missing label. Name its class in full, "
+                "or leave it out."
+            )
         other = spellings.setdefault(class_key(row.label), row)
         if other.label != row.label:
             raise UserError(
@@ -179,15 +189,25 @@ def _values(name: str, rows: Sequence[Row]) -> Array:
             f"{row.origin}: the label {row.label!r} is not a number. Correct it, or train a "
             "classifier."
         )
+    units = {label_unit(row.label): row for row, v in zip(rows, values, strict=True) if v}
+    units.pop("", None)
+    if len(units) > 1:
+        one, other, *_ = units.values()
+        raise UserError(
+            f"{one.origin} is labelled {one.label!r}, and {other.origin} {other.label!r}. Give "
+            "all values in one unit, or train a classifier."
+        )
     if len(set(values)) == 1:
         raise UserError(f"{name} has only one value, {rows[0].label}. A regressor needs several.")
     return np.array(values)
 
 
 def _groups(rows: Sequence[Row]) -> tuple[list[str], Array]:
-    """Without batches, the spectra of one file or scan still stay together."""
+    """Day 1 and day 1 are one batch. Without batches, a file or scan still stays together."""
     if any(row.batch is not None for row in rows):
-        return _coded([row.batch or "no batch" for row in rows])
+        batches = [row.batch or "no batch" for row in rows]
+        first = {class_key(batch): batch for batch in reversed(batches)}
+        return _coded([first[class_key(batch)] for batch in batches])
     return [], _coded([row.measurement or row.origin for row in rows])[1]
 
 

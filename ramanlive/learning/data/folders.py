@@ -27,6 +27,8 @@ def read_folder(path: Path, options: DataOptions) -> Rows:
         )
     rows: list[Row] = []
     files, notices, n_values = [], [], 0
+    if loose := _spectrum_files(path):
+        notices.append(f"{loose[0]} and any other files outside a class's folder were not read.")
     recordings = list(filter(is_recording, subfolders))
     for folder in (each for each in subfolders if each not in recordings):
         members = list(_members(folder, _MAX_DEPTH))
@@ -65,10 +67,14 @@ def _subfolders(folder: Path) -> list[Path]:
     return sorted(visible, key=lambda each: natural_key(each.name))
 
 
+def _spectrum_files(folder: Path) -> list[Path]:
+    return [file for file in spectrum_files(folder) if file.stem.lower() not in _PROSE]
+
+
 def _members(folder: Path, depth: int) -> Iterator[Path]:
     if is_recording(folder):
         yield folder
         return
-    yield from (file for file in spectrum_files(folder) if file.stem.lower() not in _PROSE)
+    yield from _spectrum_files(folder)
     for subfolder in _subfolders(folder) if depth else []:
         yield from _members(subfolder, depth - 1)
