@@ -90,8 +90,8 @@ class Predictor:
         reading = _reading(options, InputOptions)
         if isinstance(data, str | PathLike):
             file = open_file(Path(data).expanduser(), reading)
-        elif (x := _axis(data, options)) is not None:
-            file = _as_file(data, x, reading)
+        elif _has_axis(data, options):
+            file = _as_file(data, options.get("x"), reading)
         else:
             file = _as_file(data, self.x, ReadOptions(self.x_unit))
         model = with_background(self._model, optional_path(options.get("background")), reading)
@@ -172,24 +172,23 @@ def dataset(data: AnyPath | ArrayLike, methods: Sequence[str], options: Options)
                 "batches, whose columns target and group can name."
             )
         return read_dataset(Path(data).expanduser(), task, choices)
-    if (x := _axis(data, options)) is None or "y" not in columns:
+    if not _has_axis(data, options) or "y" not in columns:
         raise UserError("With an array of spectra, give its axis as x and its labels as y.")
-    frames = list(frames_of(_as_file(data, x, reading)))
+    frames = list(frames_of(_as_file(data, options.get("x"), reading)))
     rows = rows_with_columns(
         "The array", frames, columns, "y", "groups" if "groups" in columns else None
     )
     return build_dataset("The array", Rows(rows, [], target or "value"), task, choices)
 
 
-def _axis(spectra: ArrayLike, options: InputOptions) -> ArrayLike | None:
-    """`x`, or else a DataFrame's column labels if they are an axis."""
-    if options.get("x") is not None or not hasattr(spectra, "to_numpy"):
-        return options.get("x")
-    axis = scan_of_arrays(spectra, None, None, ReadOptions()).scan.axis
-    return None if axis.unit == "pixel" else axis.values
+def _has_axis(spectra: ArrayLike, options: InputOptions) -> bool:
+    """In `x`, or else in a DataFrame's column labels."""
+    if options.get("x") is not None:
+        return True
+    return scan_of_arrays(spectra, None, None, ReadOptions()).scan.axis.unit != "pixel"
 
 
-def _as_file(spectra: ArrayLike, x: ArrayLike, reading: ReadOptions) -> SpectraFile:
+def _as_file(spectra: ArrayLike, x: ArrayLike | None, reading: ReadOptions) -> SpectraFile:
     return SpectraFile(Path("The array"), "array", [scan_of_arrays(spectra, x, None, reading)])
 
 
