@@ -18,6 +18,7 @@ FRAMES_FILE = "frames.sqlite"
 RESULTS_FILE = "results.sqlite"
 SETTINGS_FILE = "settings.json"
 CALIBRATION_FILE = "calibration.json"
+MODELS_FOLDER = "models"  # the versions that were learnt during the run
 
 
 def is_recording(path: Path) -> bool:

@@ -10,6 +10,7 @@ from acquisition.errors import UserError
 from acquisition.recording import (
     CALIBRATION_FILE,
     FRAMES_FILE,
+    MODELS_FOLDER,
     RESULTS_FILE,
     SETTINGS_FILE,
     is_recording,
@@ -50,8 +51,7 @@ def claim_output(
     An output replaces only what is empty or of its own kind, and never a recording or an input.
     """
     real, remedy = path.resolve(), f"Name another {'folder' if as_folder else 'file'}"
-    is_part = is_recording(real.parent) and real.name.casefold().startswith(_PARTS_OF_A_RECORDING)
-    if is_part or is_recording(real):
+    if _belongs_to_a_recording(real):
         raise UserError(f"{path} belongs to a recording, and is kept. {remedy}.")
     if real.is_dir() and not as_folder:
         raise UserError(f"{path} is a folder. Name a file.")
@@ -73,6 +73,13 @@ def claim_output(
         raise UserError(
             f"Cannot make the folder {path.parent}: {error.strerror}. {remedy}."
         ) from error
+
+
+def _belongs_to_a_recording(path: Path) -> bool:
+    if path.parent.name.casefold() == MODELS_FOLDER and is_recording(path.parent.parent):
+        return True
+    is_part = is_recording(path.parent) and path.name.casefold().startswith(_PARTS_OF_A_RECORDING)
+    return is_part or is_recording(path)
 
 
 def is_replaceable(path: Path, is_own_kind: IsOwnKind) -> bool:

@@ -17,7 +17,7 @@ from acquisition.errors import UserError
 from acquisition.items import Item, Note, RunEnd
 from acquisition.journal import JournalWriter, WriteError
 from acquisition.log import log
-from acquisition.recording import RESULTS_FILE
+from acquisition.recording import MODELS_FOLDER, RESULTS_FILE
 from inference.pipeline import Pipeline, model_files
 from ramanlive.service.feeds import (
     RESULTS_CODEC,
@@ -141,7 +141,7 @@ def run(link: Link) -> None:
 
 
 def _load_pipeline(settings: Settings, recording: Path) -> Pipeline:
-    pipeline = Pipeline(settings, tolerant=True, versions_folder=recording / "models")
+    pipeline = Pipeline(settings, tolerant=True, versions_folder=recording / MODELS_FOLDER)
     for failure in pipeline.load_failures:
         log.warning(failure)
     return pipeline
