@@ -1,18 +1,19 @@
 """An append-only stream of entries in one SQLite file: one writer, which no reader blocks."""
 
 import bisect
-import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sized
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from collections.abc import Sized
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
+from acquisition.database import LogSyncer, connect_to_read, connect_to_write
 from acquisition.errors import UserError
 from acquisition.history import History, Page, Query
+from acquisition.lock import sole_use
 from acquisition.wire import Codec, Entry, Message
 
 T = TypeVar("T")
@@ -20,13 +21,9 @@ T = TypeVar("T")
 FORMAT_VERSION = 1
 PAGE_BYTES = 2 * 2**20
 _PAGE_ENTRIES = 20_000  # looked at for one page, so that a search never holds a snapshot for long
-_SYNC_INTERVAL_S = 5.0  # what a power cut can cost; a killed process loses nothing that it wrote
-_SYNC_BYTES = 8 * 2**20  # under load, so that a checkpoint finds the log already on the disk
-_CHECKPOINT_BYTES = 64 * 2**20
 # Larger pages are faster for large blocks, but even a block of one frame writes two whole pages.
 _SQLITE_PAGE_BYTES = 16 * 2**10
 _BLOCK_KINDS = {"frames", "results"}
-_READ_ONLY_ERRORS = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 
 _SCHEMA = f"""
 PRAGMA page_size = {_SQLITE_PAGE_BYTES};
@@ -81,61 +78,9 @@ def rewind_journal(path: Path, run_id: str, n_sources: int | None = None) -> Non
             database.execute("DELETE FROM bulk WHERE number > ?", kept)
 
 
-@contextmanager
-def sole_use(lock_file: Path, patience_s: float = 0) -> Iterator[None]:
-    """The system lets go of the lock when its holder dies."""
-    from filelock import FileLock, Timeout
-
-    try:
-        held = FileLock(lock_file, thread_local=False).acquire(patience_s)
-    except Timeout:
-        raise UserError(
-            f"{lock_file.parent} is in use by a running service. Stop that first."
-        ) from None
-    with held:
-        yield
-
-
 def _sole_writer(path: Path) -> AbstractContextManager[None]:
     """Waits for the children of a killed supervisor, which take a moment to stop."""
     return sole_use(path.with_name(f".{path.stem}.lock"), patience_s=30)
-
-
-def _wal_of(path: Path) -> Path:
-    return Path(f"{path}-wal")
-
-
-def _connect_to_read(path: Path) -> sqlite3.Connection:
-    """Changes nothing, and leaves no file beside a finished journal."""
-    try:
-        wal_bytes = _wal_of(path).stat().st_size
-    except OSError:
-        wal_bytes = None
-    if wal_bytes is not None or os.access(path, os.W_OK):
-        try:
-            # Only a connection that may write removes the -wal and -shm files that it made.
-            return _connect(path, "mode=ro" if wal_bytes else "mode=rw", "query_only = ON")
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode & 0xFF not in _READ_ONLY_ERRORS:
-                raise
-    # SQLite shares a WAL through the -shm file. Where that cannot be made there is no writer
-    # either, and a lone reader can keep the index in its own memory.
-    no_locks = "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
-    options = no_locks if wal_bytes else "immutable=1"
-    return _connect(path, f"mode=ro&{options}", "locking_mode = EXCLUSIVE")
-
-
-def _connect(path: Path, options: str, pragma: str) -> sqlite3.Connection:
-    uri = path.resolve().as_uri()
-    if not uri.startswith("file:///"):  # SQLite takes a Windows share only as part of the path
-        uri = uri.replace("file://", "file:////", 1)
-    database = sqlite3.connect(f"{uri}?{options}", uri=True, check_same_thread=False)
-    try:
-        database.executescript(f"PRAGMA {pragma}; PRAGMA user_version")  # which opens the files
-    except sqlite3.Error:
-        database.close()
-        raise
-    return database
 
 
 class JournalReader(History[T]):
@@ -143,7 +88,7 @@ class JournalReader(History[T]):
         self.path, self.codec = path, codec
         self._lock = threading.Lock()
         try:
-            self._database = _connect_to_read(path)
+            self._database = connect_to_read(path)
         except sqlite3.Error as error:
             raise self._damaged(error) from error
         try:
@@ -251,15 +196,9 @@ class JournalWriter(Generic[T]):
             held.enter_context(_sole_writer(path))
             with JournalReader(path, codec) as reader:
                 self.extent = reader.extent()
-            self._database = _connect(path, "mode=rw", "synchronous = NORMAL")
+            self._database = connect_to_write(path)
             self._held = held.pop_all()
-        (page_bytes,) = self._database.execute("PRAGMA page_size").fetchone()
-        self._database.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_BYTES // page_bytes}")
-        self._unsynced_bytes = 0
-        self._is_closing = False
-        self._sync_now = threading.Event()
-        self._syncer = threading.Thread(target=self._sync_regularly, daemon=True)
-        self._syncer.start()
+        self._syncer = LogSyncer(path)
 
     def append(self, item: T, source: int | None = None) -> Message:
         before, kind = self.extent, self.codec.kind(item)
@@ -282,31 +221,13 @@ class JournalWriter(Generic[T]):
                 "Free some disk space, or record to another disk."
             ) from error
         self.extent = Extent(number + 1, n_scans, before.n_frames + n_frames, kind == "run_end")
-        self._unsynced_bytes += len(message.bulk) + 2 * _SQLITE_PAGE_BYTES
-        if self._unsynced_bytes > _SYNC_BYTES:
-            self._unsynced_bytes = 0
-            self._sync_now.set()
+        self._syncer.count(len(message.bulk) + 2 * _SQLITE_PAGE_BYTES)
         return message
 
     def close(self) -> None:
-        self._is_closing = True
-        self._sync_now.set()
-        self._syncer.join()
+        self._syncer.close()
         # So that the main file holds everything, even if a reader keeps the WAL in being.
         with suppress(sqlite3.OperationalError):
             self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         self._database.close()
         self._held.close()
-
-    def _sync_regularly(self) -> None:
-        """Not by a checkpoint, which a reader can hold up, and which SQLite before 3.51.3 can get
-        wrong if another connection commits at that instant. Only the writer checkpoints.
-        """
-        is_last = False
-        while not is_last:
-            self._sync_now.wait(_SYNC_INTERVAL_S)
-            self._sync_now.clear()
-            is_last = self._is_closing
-            # `append` reports a disk that is full or has failed.
-            with suppress(OSError), _wal_of(self.path).open("r+b", buffering=0) as wal:
-                os.fsync(wal.fileno())

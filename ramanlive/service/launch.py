@@ -15,7 +15,7 @@ from acquisition.bus.keys import key_pair
 from acquisition.bus.protocol import Address
 from acquisition.calibration.model import load_calibration
 from acquisition.errors import UserError
-from acquisition.journal import sole_use
+from acquisition.lock import sole_use
 from acquisition.log import log
 from acquisition.recording import FRAMES_FILE, RESULTS_FILE, is_recording, read_frames
 from ramanlive.logs import configure_logging

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from acquisition.axis import Axis
 from acquisition.disk import require_local_disk
 from acquisition.errors import UserError
+from acquisition.export.output import claim_output
 from acquisition.items import Frames, Gap, Note, RunEnd, Scan, ScanEnd
 from acquisition.journal import create_journal
 from acquisition.recorder import Recorder
@@ -128,7 +129,7 @@ def test_a_reader_that_never_lets_go_does_not_block_the_writer(tmp_path):
 
 def test_frames_reach_the_disk_while_a_reader_holds_on(tmp_path, monkeypatch):
     synced_bytes = [0]
-    monkeypatch.setattr("acquisition.journal._SYNC_INTERVAL_S", 0.01)
+    monkeypatch.setattr("acquisition.database._SYNC_INTERVAL_S", 0.01)
     monkeypatch.setattr(os, "fsync", lambda file: synced_bytes.append(os.fstat(file).st_size))
     with (
         new_recorder(tmp_path) as recorder,
@@ -163,6 +164,16 @@ def test_reading_changes_nothing_in_a_recording(tmp_path, state):
         assert first_column(folder) == [[0, 1]]
     assert contents() == before
     assert (folder / "frames.sqlite-shm").exists() == (state == "cut off")
+
+
+def test_no_output_replaces_a_model_that_was_learnt_during_the_run(tmp_path):
+    create_journal(tmp_path / "frames.sqlite", "run")
+    learnt = tmp_path / "models" / "species.v1.model"
+    learnt.parent.mkdir()
+    learnt.write_bytes(b"a model")
+    with pytest.raises(UserError, match="belongs to a recording"):
+        claim_output(learnt, [], lambda _: True)
+    claim_output(tmp_path / "retrained.model", [], lambda _: True)
 
 
 READ_UNPRIVILEGED = """
