@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from acquisition.arrays import Array
-from acquisition.axis import Axis
+from acquisition.axis import Axis, XUnit
 from acquisition.calibration.model import load_calibration
 from acquisition.errors import UserError
 from acquisition.formats.blocks import loaded_scan
@@ -17,8 +17,9 @@ from acquisition.wording import first_few
 
 
 def scan_of_arrays(spectra: Any, x: Any, time_s: Any, reading: ReadOptions) -> StoredScan:
-    if x is None and hasattr(spectra, "to_numpy"):
-        x = _axis_of_table(spectra)
+    unit: XUnit = "cm-1"
+    if x is None and hasattr(spectra, "iloc"):  # of pandas, which is slow to import
+        x, unit = _axis_of_table(spectra)
     counts = np.atleast_2d(_numbers(spectra, "The spectra"))
     if counts.ndim != 2 or not counts.size:
         raise UserError(f"The spectra have shape {counts.shape}. Give (frames, points).")
@@ -28,7 +29,7 @@ def scan_of_arrays(spectra: Any, x: Any, time_s: Any, reading: ReadOptions) -> S
             raise UserError(f"x_unit is {reading.x_unit}, but there is no `x`. Give it.")
         axis = Axis(np.arange(n_points, dtype=float), "pixel", reading.laser_nm)
     else:
-        axis = Axis(_numbers(x, "`x`").astype(float), reading.x_unit or "cm-1", reading.laser_nm)
+        axis = Axis(_numbers(x, "`x`").astype(float), reading.x_unit or unit, reading.laser_nm)
     if axis.values.shape != (n_points,) or not np.isfinite(axis.values).all():
         raise UserError(
             f"The spectra have shape {counts.shape}, so `x` must be {n_points} finite numbers, "
@@ -43,8 +44,8 @@ def scan_of_arrays(spectra: Any, x: Any, time_s: Any, reading: ReadOptions) -> S
     return loaded_scan(Scan(axis, calibrated_axis=calibrated), counts, times)
 
 
-def _axis_of_table(table: Any) -> Array | None:
-    """A DataFrame's column labels or a Series' index, if they are an axis."""
+def _axis_of_table(table: Any) -> tuple[Array | None, XUnit]:
+    """A DataFrame's column labels or a Series' index, if they are an axis, and their unit."""
     import pandas as pd
 
     def as_numbers(labels: Any) -> Array:
@@ -66,7 +67,10 @@ def _axis_of_table(table: Any) -> Array | None:
     if 0 < len(known) < len(x):
         others = first_few(labels[~np.isfinite(x)].tolist())
         raise UserError(f"Some columns are not points of the axis: {others}. Drop them.")
-    return x if len(known) and not is_counter(known) else None
+    # What is left of pandas' own numbering after a crop could pass for Raman shift.
+    may_be_pixels = isinstance(labels, pd.RangeIndex) and labels.name is None
+    is_axis = len(known) > 0 and not is_counter(known)
+    return x if is_axis else None, "unknown" if may_be_pixels else "cm-1"
 
 
 def _numbers(values: Any, name: str) -> Array:

@@ -171,6 +171,20 @@ def test_a_dataframes_columns_are_its_axis(analysis, label):
             ramanlive.analyze(table_)
 
 
+def test_pixels_cropped_from_a_dataframe_are_not_taken_for_raman_shift():
+    cropped = pd.DataFrame(frames().counts[:1]).iloc[:, 100:300]
+    assert ramanlive.analyze(cropped).scans["x_unit"][0] == "unknown"
+    assert ramanlive.analyze(cropped, x_unit="cm-1").scans["x_unit"][0] == "cm-1"
+
+
+def test_an_array_of_another_library_is_taken_as_an_array():
+    class Labelled(np.ndarray):  # as those of xarray and Polars, it has no `axes`
+        def to_numpy(self):
+            return np.asarray(self)
+
+    assert ramanlive.analyze(frames().counts[:1].view(Labelled)).scans["x_unit"][0] == "pixel"
+
+
 def test_the_version_is_told(cli):
     assert cli("--version").stdout == f"ramanlive {ramanlive.__version__}\n"
     assert ramanlive.__version__[0].isdigit()
