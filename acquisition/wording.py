@@ -1,4 +1,4 @@
-"""Counts and lists within a sentence."""
+"""Counts, lists and durations within a sentence."""
 
 from collections.abc import Sequence
 
@@ -10,3 +10,10 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 def first_few(names: Sequence[object], separator: str = ", ", at_most: int = 3) -> str:
     more = f" and {len(names) - at_most:,} more" * (len(names) > at_most)
     return separator.join(map(str, names[:at_most])) + more
+
+
+def roughly(duration_s: float) -> str:
+    if duration_s < 90:
+        return f"about {max(duration_s, 1):.0f} s"
+    minutes = duration_s / 60
+    return f"about {minutes:.0f} min" if minutes < 90 else f"about {minutes / 60:,.1f} h"

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from acquisition.errors import InstrumentError, UserError
-from acquisition.wording import counted
+from acquisition.wording import counted, roughly
 from ramanlive.settings import Settings, load_settings, parse_settings
 
 DEFAULT_SETTINGS = Path("service.toml")
@@ -180,20 +180,13 @@ def _plan(settings: Settings) -> str:
     particles = planned_particles(settings.plan)
     duration_s = n_frames * exposure_s + len(particles) * FIRST_GUESS_OVERHEAD_S
     plan = f"{counted(len(particles), 'particle')}, " * bool(particles)
-    plan += f"about {counted(n_frames, 'frame')} of {exposure_s:g} s, in {_roughly(duration_s)}"
+    plan += f"about {counted(n_frames, 'frame')} of {exposure_s:g} s, in {roughly(duration_s)}"
     if reasons := out_of_reach(settings, particles):
         raise Concern(
             f"{plan}.\n{counted(len(reasons), 'particle')} will be skipped: {reasons[0]}. "
             "Check the positions and the limits."
         )
     return plan
-
-
-def _roughly(duration_s: float) -> str:
-    if duration_s < 90:
-        return f"about {max(duration_s, 1):.0f} s"
-    minutes = duration_s / 60
-    return f"about {minutes:.0f} min" if minutes < 90 else f"about {minutes / 60:,.1f} h"
 
 
 def _spectrometer(settings: Settings) -> str:

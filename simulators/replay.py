@@ -74,7 +74,7 @@ class Replay:
         self._played_s, self._ticked_at = 0.0, self._clock()
         for item in self._items_from(first_frame):
             if isinstance(item, Frames):
-                self._send_when_due(item, _intervals_s(item, previous_s), sink, inbox)
+                self._send_when_due(item, frame_intervals_s(item, previous_s), sink, inbox)
                 previous_s = item.time_s[-1]
             elif not isinstance(item, Label):
                 sink.emit(item)
@@ -162,7 +162,7 @@ class Replay:
                     self._state = "paused" if self._state == "paused" else "acquiring"
 
 
-def _intervals_s(frames: Frames, previous_s: float) -> Array:
+def frame_intervals_s(frames: Frames, previous_s: float) -> Array:
     """The file's time before each frame."""
     intervals_s = np.diff(frames.time_s, prepend=previous_s).clip(min=0)
     intervals_s[~np.isfinite(intervals_s)] = UNTIMED_INTERVAL_S
