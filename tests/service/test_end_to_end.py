@@ -9,7 +9,7 @@ import pytest
 import ramanlive
 from acquisition.recording import read_frames
 from ramanlive.service.progress import is_complete
-from ramanlive.settings import load_settings, parse_settings
+from ramanlive.settings import parse_settings
 from tests.service.support import (
     assert_same_tracks_as_offline,
     recorded_counts,
@@ -70,7 +70,8 @@ def test_a_plan_is_narrated_and_summed_up_and_then_has_nothing_to_resume(service
     assert_refused(cli("run", run.recording), "--resume")
     with (tmp_path / "list.csv").open("a", encoding="utf-8") as particles:
         particles.write("\nP4,20,0")
-    assert not is_complete(run.recording, load_settings(tmp_path / "plan.toml"))
+    summary = service("run", "--resume", run.recording).summary()
+    assert (summary["particles_scanned"], summary["scans"], summary["gaps"]) == (3, 3, 0)
 
 
 def test_a_run_of_a_set_length_is_complete_until_it_is_lengthened(finished_demo):
