@@ -97,6 +97,13 @@ def labels_of_columns(folder, *title_rows):
         (["0", "0.5mM", "5 mM"] * 2, [0, 0.5, 5] * 2),
     ],
 )
+def test_a_class_named_average_is_no_row_of_totals(tmp_path):
+    rows = wide_rows()
+    rows[-2][0] = rows[-1][0] = "average"
+    data = read(write_table(tmp_path / "wide.csv", [*rows, ["Total", "", *X]]))
+    assert len(data.samples) == 20 and labels_of(data.samples)[-1] == "average"
+
+
 def test_a_table_with_a_column_for_each_spectrum_is_labelled_by_its_titles(
     titles, labels, tmp_path
 ):

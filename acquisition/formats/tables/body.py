@@ -126,7 +126,9 @@ def _data_rows(grid: Grid, rows: list[_Parsed], n_above: int, bulk: Array) -> li
     while last + 1 < len(rows) and rows[last + 1].is_damaged:
         last += 1
     inside = [parsed for parsed in rows[first : last + 1] if parsed.n_numbers]
-    while len(inside) + len(bulk) > 2 and inside and _is_summary(inside[-1]):
+    # A title that comes again is a label, as in "good", "average" and "poor".
+    summaries = {word for word, n in Counter(map(_title, inside)).items() if n == 1} & _SUMMARIES
+    while len(inside) + len(bulk) > 2 and inside and _title(inside[-1]) in summaries:
         inside.pop()
     for parsed in inside[1:]:
         if len(parsed.values) > max(n_cells, inside[0].n_cells):
@@ -137,8 +139,8 @@ def _data_rows(grid: Grid, rows: list[_Parsed], n_above: int, bulk: Array) -> li
     return inside
 
 
-def _is_summary(parsed: _Parsed) -> bool:
-    return column_key(parsed.words.get(0, "")) in _SUMMARIES
+def _title(parsed: _Parsed) -> str:
+    return column_key(parsed.words[0]) if 0 in parsed.words else ""
 
 
 def _parse(grid: Grid, row: Row) -> _Parsed:
