@@ -70,6 +70,13 @@ def test_a_list_of_files_as_a_spreadsheet_saves_it(tmp_path):
     assert_is_small(read(write_table(tmp_path / "list.csv", rows, ";", "utf-16")))
 
 
+def test_a_class_named_average_is_no_row_of_totals(tmp_path):
+    rows = wide_rows()
+    rows[-2][0] = rows[-1][0] = "average"
+    data = read(write_table(tmp_path / "wide.csv", [*rows, ["Total", "", *X]]))
+    assert len(data.samples) == 20 and labels_of(data.samples)[-1] == "average"
+
+
 def test_a_wide_table_and_an_npz(tmp_path):
     assert_is_small(read(write_table(tmp_path / "wide.csv", wide_rows())))
     assert_is_small(read(save_npz(tmp_path / "set.npz", SMALL)))
@@ -97,13 +104,6 @@ def labels_of_columns(folder, *title_rows):
         (["0", "0.5mM", "5 mM"] * 2, [0, 0.5, 5] * 2),
     ],
 )
-def test_a_class_named_average_is_no_row_of_totals(tmp_path):
-    rows = wide_rows()
-    rows[-2][0] = rows[-1][0] = "average"
-    data = read(write_table(tmp_path / "wide.csv", [*rows, ["Total", "", *X]]))
-    assert len(data.samples) == 20 and labels_of(data.samples)[-1] == "average"
-
-
 def test_a_table_with_a_column_for_each_spectrum_is_labelled_by_its_titles(
     titles, labels, tmp_path
 ):
