@@ -58,6 +58,7 @@ def ours(n_frames, block_frames, rate_hz=None, stall_s=0.0, disk=None):
             recorder.publish = server.publish
             recorder.emit(Scan(Axis(np.arange(float(N_POINTS)), "pixel")))
             context.Process(target=subscribe, args=(address, stall_s, theirs), daemon=True).start()
+            theirs.close()  # so that a subscriber's crash ends the wait for it
             pipe.recv()
             started_s = time.time()
             for frame in range(0, n_frames, block_frames):

@@ -30,7 +30,7 @@ S = TypeVar("S")
 
 # PUB/SUB can drop the newest entry, and then no later one shows the gap. So silence is checked.
 _SILENCE_S = 0.25
-_HEARTBEAT_MS = 5_000  # finds a link that was cut without a word
+_KEEPALIVE_S = 5  # finds a link that was cut without a word
 
 
 class NoAnswerError(ConnectionError):
@@ -92,7 +92,10 @@ class Feed(History[T], Generic[T, S]):
         socket.linger = 0
         socket.rcvhwm = QUEUE_MESSAGES
         socket.maxmsgsize = MAX_MESSAGE_BYTES
-        socket.heartbeat_ivl = _HEARTBEAT_MS
+        # Not ZeroMQ's heartbeat: a reader with a full queue misses the answer, and libzmq 4.3 then
+        # aborts its process (https://github.com/zeromq/libzmq/issues/3937).
+        socket.tcp_keepalive = 1
+        socket.tcp_keepalive_idle = socket.tcp_keepalive_intvl = _KEEPALIVE_S
         try:
             if self._keys:
                 secure_client(socket, self._keys)

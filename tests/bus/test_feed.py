@@ -46,6 +46,11 @@ def test_a_stalled_subscriber_fetches_what_was_dropped(bus):
         assert receive_frames(subscription, 8000) == list(range(1, 8001))
 
 
+def test_a_cut_link_is_found_without_the_heartbeat_that_aborts_a_stalled_reader(bus):
+    with bus.feed().connect(zmq.SUB, bus.address.live) as socket:
+        assert (socket.heartbeat_ivl, socket.tcp_keepalive) == (0, 1)
+
+
 def test_frames_stay_in_order_while_fetching_and_listening_alternate(bus):
     writer = threading.Thread(target=bus.emit, args=(2000,))
     with bus.feed().follow() as subscription:
