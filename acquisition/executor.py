@@ -23,7 +23,7 @@ from typing import Any, ParamSpec, TypeVar
 from threadpoolctl import threadpool_limits
 
 from acquisition.errors import UserError
-from acquisition.garbage import collect_rarely
+from acquisition.memory import tune_for_batch_work
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -142,7 +142,7 @@ class _LocalProcesses(ThreadPoolExecutor):
 def _start_worker(lifeline: Any) -> None:
     """Keep to one thread, and end when the parent lets go of the lifeline or is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    collect_rarely()
+    tune_for_batch_work()
     sys.stdout = sys.stderr  # which leaves the parent's for its result
     for library in ("OMP", "OPENBLAS", "MKL"):  # for those that are not loaded yet
         os.environ[f"{library}_NUM_THREADS"] = "1"

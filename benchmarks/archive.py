@@ -39,13 +39,14 @@ def main():
         write_archive(night, n_scans)
 
         def analyze(jobs):
-            out = folder / str(jobs)
-            return timed("analyze", night, "--out", out, "--jobs", jobs, watch_memory=True)
+            return timed("analyze", night, "--out", folder / str(jobs), "--jobs", jobs)
 
+        # Apart from the timed runs: watching memory takes a share of a core that two workers need.
+        watched = timed("analyze", night, "--out", folder / "0", "--jobs", 2, watch_memory=True)
         two = analyze(2)
         print(f"{n_scans:,} scans, {two.summary['n_events']:,} events")
         print(f"Two workers: {two.wall_s:.1f} s (target 120 for 1,400 scans)")
-        print(f"Largest process: {two.largest_mb:.0f} MB (target 1,000)")
+        print(f"Largest process: {watched.largest_mb:.0f} MB (target 1,000)")
         one = analyze(1)
         print(
             f"One worker: {one.wall_s:.1f} s; two are {one.wall_s / two.wall_s:.2f}x (target 1.7)"

@@ -9,7 +9,7 @@ from typer.core import TyperGroup
 
 import ramanlive
 from acquisition.errors import InstrumentError, UserError
-from acquisition.garbage import collect_rarely
+from acquisition.memory import tune_for_batch_work
 from ramanlive.cli import (
     analyze,
     doctor,
@@ -93,7 +93,7 @@ def _start(
 
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
-        collect_rarely()
+        tune_for_batch_work()
         if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows lacks most characters
             sys.stdout.reconfigure(errors="backslashreplace")
     try:
