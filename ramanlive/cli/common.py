@@ -62,6 +62,11 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), redirect_stdout=False, transient=True) as bars:
+    console = Console(stderr=True)
+    if is_logged := not console.is_terminal:
+        tell(f"{description}...")
+    with Progress(
+        console=console, redirect_stdout=False, transient=True, disable=is_logged
+    ) as bars:
         task = bars.add_task(escape(description), total=total)
         yield lambda amount=1, total=None: bars.update(task, advance=amount, total=total)
