@@ -1,18 +1,18 @@
 """The spore paper's conventional models, fitted by scikit-learn and stored without it."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from sklearn import ensemble, svm
 
 from acquisition.arrays import Array
-from inference.models.cores import Core, Kernel, Neighbours, OnnxGraph, Trees
+from inference.models.cores import Core, Kernel, Neighbours, Trees
 from inference.models.options import TrainOptions
 from inference.models.training.compress import compress
 from inference.models.training.paper import augment, paper_recipe
 from inference.models.training.ridge import affine
 from inference.models.training.samples import Fit, Samples, others, split
+from inference.models.training.trees import boosting_graph, forest_graph
 from inference.preprocessing.recipe import Recipe
 
 _N_FOLDS = 3
@@ -55,9 +55,11 @@ def _forest(recipe: Recipe, features: Array, samples: Samples, seed: int) -> Cor
         "random_state": seed,
     }
     if samples.classes:
-        return _trees(recipe, ensemble.RandomForestClassifier(**settings), features, samples)
-    forest = ensemble.RandomForestRegressor(max_features=0.1, **settings)
-    return _trees(recipe, forest, features, samples)
+        forest = ensemble.RandomForestClassifier(**settings)
+    else:
+        forest = ensemble.RandomForestRegressor(max_features=0.1, **settings)
+    forest.fit(features, samples.y, sample_weight=samples.weights)
+    return Trees(recipe, forest_graph(forest))
 
 
 def _boosting(recipe: Recipe, features: Array, samples: Samples, seed: int) -> Core:
@@ -66,21 +68,8 @@ def _boosting(recipe: Recipe, features: Array, samples: Samples, seed: int) -> C
     if samples.classes:
         kind = ensemble.GradientBoostingClassifier
     booster = kind(n_estimators=150, max_depth=4, max_features="sqrt", random_state=seed)
-    return _trees(recipe, booster, features, samples)
-
-
-def _trees(recipe: Recipe, estimator: Any, features: Array, samples: Samples) -> Core:
-    from skl2onnx import to_onnx
-
-    estimator.fit(features, samples.y, sample_weight=samples.weights)
-    graph = to_onnx(
-        estimator,
-        features[:1],
-        name="trees",
-        options={"zipmap": False} if samples.classes else None,
-        target_opset={"": 17, "ai.onnx.ml": 3},
-    )
-    return Trees(recipe, OnnxGraph(graph.SerializeToString()))
+    booster.fit(features, samples.y, sample_weight=samples.weights)
+    return Trees(recipe, boosting_graph(booster))
 
 
 def _svm(recipe: Recipe, features: Array, samples: Samples, seed: int) -> Core:
