@@ -1,7 +1,7 @@
 """The array type used in annotations. Shapes and dtypes are given beside each use."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+type Array = np.ndarray[Any, np.dtype[Any]]

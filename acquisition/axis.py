@@ -46,11 +46,11 @@ class Axis:
             and np.array_equal(self.values, other.values)
         )
 
-    def in_shift_if_known(self) -> "Axis":
+    def in_shift_if_known(self) -> Axis:
         """In cm-1 if this axis is in nm and the laser is known, and otherwise as it is."""
         return self.as_shift() if self.unit == "nm" and self.laser_nm else self
 
-    def as_shift(self) -> "Axis":
+    def as_shift(self) -> Axis:
         """This axis in cm-1, or an error that names the option which is missing."""
         if self.unit == "cm-1":
             return self

@@ -1,6 +1,6 @@
 """What a user, or the processor, can ask of a run. In JSON: {"command": "pause"}."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -83,7 +83,7 @@ class Feedback(_Command, frozen=True, tag="feedback"):
     signal_snr: float | None
 
 
-Command: TypeAlias = (
+type Command = (
     Start
     | Pause
     | Stop

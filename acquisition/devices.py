@@ -4,9 +4,9 @@ Each is used from one thread. Every wait has a deadline, and a fault raises `Ins
 """
 
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol
 
-Position: TypeAlias = tuple[float, float, float]  # stage X, Y and Z in µm
+type Position = tuple[float, float, float]  # stage X, Y and Z in µm
 LaserState = Literal["off", "warming", "on"]
 
 

@@ -18,16 +18,12 @@ from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from acquisition.errors import UserError
 from acquisition.memory import tune_for_batch_work
-
-P = ParamSpec("P")
-T = TypeVar("T")
-Task = TypeVar("Task")
 
 CONNECT_TIMEOUT_S = 10.0
 WORKER_TIMEOUT_S = 300.0  # a cluster that scales on demand may take minutes to start its first
@@ -51,7 +47,7 @@ def open_executor(
     return _this_process() if jobs == 1 else _LocalProcesses(jobs)
 
 
-def finished(
+def finished[Task, T](
     executor: Executor, function: Callable[[Task], T], tasks: Iterable[Task]
 ) -> Iterator[tuple[Task, Future[T]]]:
     """Call `function` on each task, and yield each with its future as soon as that is done."""
@@ -75,17 +71,13 @@ def finished(
 
 
 def available_cores() -> int:
-    import psutil
-
-    process = psutil.Process()
-    has_affinity = hasattr(process, "cpu_affinity")  # macOS has none
-    return len(process.cpu_affinity() or [0]) if has_affinity else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 class _AtOnce(Executor):
     """Does the work inside `submit`, where Ctrl-C reaches it."""
 
-    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+    def submit[**P, T](self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future: Future[T] = Future()
         try:
             future.set_result(fn(*args, **kwargs))
@@ -109,7 +101,7 @@ class _LocalProcesses(ThreadPoolExecutor):
         self._lifeline, self._held_end = self._context.Pipe(duplex=False)
         self._pools: dict[int, ProcessPoolExecutor] = {}
 
-    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+    def submit[**P, T](self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         return super().submit(self._run, partial(fn, *args, **kwargs))
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
@@ -120,7 +112,7 @@ class _LocalProcesses(ThreadPoolExecutor):
             for pool in self._pools.values():
                 pool.shutdown()
 
-    def _run(self, work: Callable[[], T]) -> T:
+    def _run[T](self, work: Callable[[], T]) -> T:
         thread = threading.get_ident()
         for _ in range(_ATTEMPTS):
             if self._held_end.closed:

@@ -2,14 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 
 from acquisition.items import Scan
 from acquisition.wire import Codec, Count, Entry, Message
-
-T = TypeVar("T")
 
 
 class Query(msgspec.Struct, frozen=True, tag_field="request", tag="fetch", omit_defaults=True):
@@ -33,7 +31,7 @@ class Page(NamedTuple):
     more: bool
 
 
-class History(ABC, Generic[T]):
+class History[T](ABC):
     codec: Codec[T]
 
     @abstractmethod

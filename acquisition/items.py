@@ -6,7 +6,7 @@ come anywhere. Frames are numbered from 0 through the whole run, and lost frames
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from acquisition.axis import Axis
 # "focus" holds the frames taken while peaking up on a particle.
 ScanKind = Literal["series", "map", "single", "dark", "background", "focus"]
 SAMPLE_KINDS: tuple[ScanKind, ...] = ("series", "map", "single")
-Metadata: TypeAlias = dict[str, str | int | float | bool | None]
+type Metadata = dict[str, str | int | float | bool | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ class Frames:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def __getitem__(self, rows: slice) -> "Frames":
+    def __getitem__(self, rows: slice) -> Frames:
         coordinates = None if self.coordinates is None else self.coordinates[rows]
         return Frames(self.counts[rows], self.time_s[rows], coordinates)
 
@@ -114,4 +114,4 @@ class RunEnd:
     reason: str = "complete"
 
 
-Item: TypeAlias = Scan | Frames | ScanEnd | Gap | Note | Label | RunEnd
+type Item = Scan | Frames | ScanEnd | Gap | Note | Label | RunEnd

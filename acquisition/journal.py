@@ -8,15 +8,13 @@ from collections.abc import Sized
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from acquisition.database import LogSyncer, connect_to_read, connect_to_write
 from acquisition.errors import UserError
 from acquisition.history import History, Page, Query
 from acquisition.lock import sole_use
 from acquisition.wire import Codec, Entry, Message
-
-T = TypeVar("T")
 
 FORMAT_VERSION = 1
 PAGE_BYTES = 2 * 2**20
@@ -83,7 +81,7 @@ def _sole_writer(path: Path) -> AbstractContextManager[None]:
     return sole_use(path.with_name(f".{path.stem}.lock"), patience_s=30)
 
 
-class JournalReader(History[T]):
+class JournalReader[T](History[T]):
     def __init__(self, path: Path, codec: Codec[T]) -> None:
         self.path, self.codec = path, codec
         self._lock = threading.Lock()
@@ -187,7 +185,7 @@ class JournalReader(History[T]):
         )
 
 
-class JournalWriter(Generic[T]):
+class JournalWriter[T]:
     """Appends to a journal, new or interrupted. The caller serialises calls to `append`."""
 
     def __init__(self, path: Path, codec: Codec[T]) -> None:

@@ -59,7 +59,7 @@ class Sink(Protocol):
 
 
 class Source(Protocol):
-    def run(self, sink: Sink, inbox: "queue.Queue[Command]") -> None:
+    def run(self, sink: Sink, inbox: queue.Queue[Command]) -> None:
         """Emit scans until there are no more or `Finish` arrives, then leave the hardware safe.
 
         The inbox holds `Finish`, `Feedback` and the commands named in `status().controls`. The

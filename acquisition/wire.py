@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,9 +12,8 @@ import numpy as np
 from acquisition.arrays import Array
 from acquisition.items import Frames, Gap, Item, Label, Note, RunEnd, Scan, ScanEnd
 
-T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
-_Dtype: TypeAlias = str | tuple[tuple[str, str], ...]
+type _Dtype = str | tuple[tuple[str, str], ...]
 
 _ALIGNMENT_BYTES = 8
 
@@ -24,7 +23,7 @@ class MalformedError(ValueError):
 
 
 @dataclass(frozen=True)
-class Entry(Generic[T]):
+class Entry[T]:
     """An item and its place in a stream."""
 
     number: int  # counts entries from 0, with no holes
@@ -77,7 +76,7 @@ def _parse(described: _Dtype) -> np.dtype[Any]:
     return np.dtype(described if isinstance(described, str) else list(described))
 
 
-class Codec(Generic[T]):
+class Codec[T]:
     """Turns the entries of one stream into messages and back. Items are dataclasses."""
 
     def __init__(self, kinds: Mapping[str, type[T]]) -> None:

@@ -67,7 +67,7 @@ def compare(title, target, scans, methods):
         if "true background" in name and scans[0].background is None:
             continue
         found = [method(scan) for scan in scans]
-        total = sum(map(score, (scan.truth for scan in scans), found), Score())
+        total = sum(map(score, (scan.truth for scan in scans), found, strict=True), Score())
         if total.n_required:
             print(
                 f"  {name:28} F1 {total.f1:.3f}  recall {total.recall:.3f}  precision "

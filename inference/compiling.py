@@ -6,12 +6,10 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
 from numba.core import event
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {
     # Sums may be reordered for vector instructions. The order is fixed at compile time, so results
@@ -28,18 +26,18 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A loop of the background or the tracker that Python calls."""
     return _cached(function, ("background", "tracking"), _OPTIONS)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A part of a kernel. Only kernels may call it: entries for Python take long to compile."""
     options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
     return cast(Function, njit(function, **options))
 
 
-def pair_kernel(function: Function) -> Function:
+def pair_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A loop of the pair correlation. It may make arrays, and it can see NaN."""
     return _cached(function, ("correlation",), {})
 
@@ -62,7 +60,9 @@ class _Herald(event.Listener):
         pass
 
 
-def _cached(function: Function, packages: tuple[str, ...], options: dict[str, Any]) -> Function:
+def _cached[Function: Callable[..., Any]](
+    function: Function, packages: tuple[str, ...], options: dict[str, Any]
+) -> Function:
     """numba files compiled code by name, and watches only the function's own source file.
 
     The code holds functions and constants from other files too. With a digest of those in the

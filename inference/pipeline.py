@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 __all__ = ["AnalysisSettings", "Pipeline", "model_files"]
 
-T = TypeVar("T")
-StepT = TypeVar("StepT", bound="_Step")
 
 _TRACKING = "Tracking"
 
@@ -146,7 +144,7 @@ class Pipeline:
         said = (self._attempt("Learning", partial(model.learn, *lesson)) for model in self._models)
         return [notice for notice in said if notice]
 
-    def _add(self, title: str, make: Callable[[], StepT]) -> StepT | None:
+    def _add[StepT: _Step](self, title: str, make: Callable[[], StepT]) -> StepT | None:
         step = self._attempt(title, make)
         if step is not None:
             self._steps[title] = step
@@ -163,10 +161,10 @@ class Pipeline:
         self._notices.clear()
         return results
 
-    def _run(self, title: str, work: Callable[[], T]) -> T | None:
+    def _run[T](self, title: str, work: Callable[[], T]) -> T | None:
         return None if title in self._failed else self._attempt(title, work, self._failed)
 
-    def _attempt(
+    def _attempt[T](
         self, title: str, work: Callable[[], T], failed: set[str] | None = None
     ) -> T | None:
         try:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from acquisition.items import Scan
 from inference.block import Block
 from inference.results import StepOutput
 from inference.settings import StepSettings
-
-T = TypeVar("T")
 
 _IMPORT_TIMEOUT_S = 120.0
 _REMEDY = "Return one number for each frame."
@@ -40,7 +38,7 @@ class UserStep:
         for name, values in named.items():
             try:
                 column = columns[str(name)] = np.asarray(values, np.float64)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise UserError(f"its {name!r} is not numbers. {_REMEDY}") from None
             if column.shape != (len(block),):
                 found = f"it returned shape {column.shape} as {name!r} for {len(block)} frames."
@@ -57,7 +55,7 @@ class UserStep:
         function: Callable[[Array, Array], Any] = getattr(module, self._settings.function)
         return function
 
-    def _call(self, function: Callable[[], T], timeout_s: float) -> T:
+    def _call[T](self, function: Callable[[], T], timeout_s: float) -> T:
         """In a daemon thread, since a call that hangs can only be left behind."""
         if self._is_stuck:
             raise UserError("an earlier call never returned.")

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, fields
 from http.client import HTTPException
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from acquisition import commands
@@ -26,8 +26,6 @@ from inference.results import Results
 from inference.tracking.results import Event
 from ramanlive.service.feeds import frames_feed, results_address, results_feed
 from ramanlive.service.status import AcquisitionStatus
-
-T = TypeVar("T")
 
 _REQUEST_TIMEOUT_S = 3.0
 
@@ -62,7 +60,7 @@ def connect(
     *,
     keys: str | PathLike[str] | None = None,
     patience_s: float = 60.0,
-) -> "Connection":
+) -> Connection:
     """Connect by the monitor's link, or by the bus address, `tcp://HOST:PORT`.
 
     `keys` is the folder from `ramanlive keys`, if the bus uses one. An iterator waits `patience_s`
@@ -193,7 +191,7 @@ class Connection:
                 return feed.state()
         return feed.state()
 
-    def _follow(
+    def _follow[T](
         self, feed: Feed[T, Any], file: str, from_frame: int | None
     ) -> Iterator[tuple[Scan, Entry[T]]]:
         """Not itself a generator, so that "now" is the time of the call."""
@@ -206,7 +204,7 @@ class Connection:
         entries = self._entries(feed, self._recording / file, start)
         return _with_their_scans(feed.last("scan", stop=start), entries)
 
-    def _entries(self, feed: Feed[T, Any], journal: Path, start: int) -> Iterator[Entry[T]]:
+    def _entries[T](self, feed: Feed[T, Any], journal: Path, start: int) -> Iterator[Entry[T]]:
         heard_at = time.monotonic()
         with feed.follow(start) as subscription:
             while True:
@@ -229,7 +227,7 @@ class Connection:
                         raise
 
 
-def _with_their_scans(
+def _with_their_scans[T](
     opening: Entry[T] | None, entries: Iterator[Entry[T]]
 ) -> Iterator[tuple[Scan, Entry[T]]]:
     scan = opening.item if opening else None

@@ -55,7 +55,7 @@ class Replay:
             replay_speed=self._speed,
         )
 
-    def run(self, sink: Sink, inbox: "queue.Queue[Command]") -> None:
+    def run(self, sink: Sink, inbox: queue.Queue[Command]) -> None:
         while self._leave != "finish":
             self._leave = None
             self._play(sink, inbox)
@@ -67,7 +67,7 @@ class Replay:
                 while self._leave is None:
                     self._obey(inbox.get())
 
-    def _play(self, sink: Sink, inbox: "queue.Queue[Command]") -> None:
+    def _play(self, sink: Sink, inbox: queue.Queue[Command]) -> None:
         shift = sink.n_frames - self._frame  # from the file's frame numbers to the run's
         first_frame = self._frame
         previous_s = np.nan
@@ -99,7 +99,7 @@ class Replay:
                     yield item
 
     def _send_when_due(
-        self, frames: Frames, intervals_s: Array, sink: Sink, inbox: "queue.Queue[Command]"
+        self, frames: Frames, intervals_s: Array, sink: Sink, inbox: queue.Queue[Command]
     ) -> None:
         sent = 0
         while sent < len(frames):
@@ -119,7 +119,7 @@ class Replay:
             self._frame += count
             sent += count
 
-    def _wait(self, due_s: float, inbox: "queue.Queue[Command]") -> None:
+    def _wait(self, due_s: float, inbox: queue.Queue[Command]) -> None:
         """Obey commands until `due_s` of the file's time has been played."""
         while not self._leave:
             self._tick()

@@ -84,7 +84,7 @@ def _jumps(rng: np.random.Generator, n_frames: int, loadings: Array) -> Array:
     n_lines = len(loadings)
     switches = rng.random((n_frames, n_lines + 3)) < 1 / log_uniform(rng, 15, 400)
     if rng.random() < 0.5:
-        sites = np.cumsum(switches, axis=0) % 2
+        sites: Array = np.cumsum(switches, axis=0) % 2
     else:
         sites = np.cumsum(switches * rng.standard_normal(switches.shape), axis=0)
     jumps = np.zeros((n_frames, n_lines))

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import msgspec
 import zmq
@@ -25,9 +25,6 @@ from acquisition.history import History, Page, Query
 from acquisition.journal import PAGE_BYTES
 from acquisition.wire import Codec, Entry, MalformedError, Message, read_header
 
-T = TypeVar("T")
-S = TypeVar("S")
-
 # PUB/SUB can drop the newest entry, and then no later one shows the gap. So silence is checked.
 _SILENCE_S = 0.25
 _KEEPALIVE_S = 5  # finds a link that was cut without a word
@@ -37,7 +34,7 @@ class NoAnswerError(ConnectionError):
     """The feed's process is down, busy or out of reach, or the keys do not match."""
 
 
-class Feed(History[T], Generic[T, S]):
+class Feed[T, S](History[T]):
     """One stream of a running service, with items of type T and a status of type S.
 
     Any thread may use it. A request raises `NoAnswerError` after `timeout_s`.
@@ -83,7 +80,7 @@ class Feed(History[T], Generic[T, S]):
         messages = [Message(*parts[i : i + 3]) for i in range(0, len(parts), 3)]
         return Page(messages, reply.next or 0, bool(reply.more))
 
-    def follow(self, start: int = 0) -> "Subscription[T]":
+    def follow(self, start: int = 0) -> Subscription[T]:
         """Every entry from number `start` on. `state().extent.n_entries` means from now."""
         return Subscription(self, start)
 
@@ -100,7 +97,7 @@ class Feed(History[T], Generic[T, S]):
             if self._keys:
                 secure_client(socket, self._keys)
             socket.connect(endpoint)
-        except (UserError, zmq.ZMQError):
+        except UserError, zmq.ZMQError:
             socket.close()
             raise
         return socket
@@ -112,7 +109,7 @@ class Feed(History[T], Generic[T, S]):
                 if not self._requests.poll(round(self.timeout_s * 1000)):
                     raise NoAnswerError(f"No answer from {self.address} in {self.timeout_s:g} s.")
                 text, *parts = self._requests.recv_multipart()
-            except (NoAnswerError, KeyboardInterrupt):
+            except NoAnswerError, KeyboardInterrupt:
                 # A new socket forgets the request: a control must not arrive long after its time.
                 self._requests.close()
                 self._requests = self.connect(zmq.REQ, str(self.address))
@@ -130,7 +127,7 @@ def _plain_number(numpy_scalar: Any) -> object:
     return numpy_scalar.item()
 
 
-class Subscription(Generic[T]):
+class Subscription[T]:
     """Every entry once and in order, however slow or late the reader. For one thread."""
 
     def __init__(self, feed: Feed[T, Any], start: int) -> None:

@@ -2,7 +2,7 @@
 
 import ipaddress
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from typing import Self
 from urllib.parse import urlsplit
 
 import msgspec
@@ -10,8 +10,6 @@ import msgspec
 from acquisition.commands import Command
 from acquisition.errors import UserError
 from acquisition.journal import Extent
-
-S = TypeVar("S")
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 MAX_REQUEST_BYTES = 64 * 2**10
@@ -68,7 +66,7 @@ class Reply(msgspec.Struct, omit_defaults=True):
     more: bool | None = None
 
 
-class FeedState(msgspec.Struct, Generic[S]):
+class FeedState[S](msgspec.Struct):
     extent: Extent
     n_malformed: int  # requests that were skipped
     status: S

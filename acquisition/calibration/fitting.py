@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 from numpy.polynomial import Polynomial
 
 from acquisition.arrays import Array
 
-Curve: TypeAlias = Callable[[Array], Array]
+type Curve = Callable[[Array], Array]
 
 _DEGREE_NAMES = ("constant", "linear", "quadratic", "cubic")
 _LINES_PER_TERM = 2

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeAlias
 
 import h5py
 import numpy as np
@@ -17,7 +16,7 @@ from acquisition.formats.contents import Contents, ScanArrays
 from acquisition.recording import SETTINGS_FILE, is_recording, stored_settings
 
 # Each table's name, and its columns in chunks of rows.
-ResultTables: TypeAlias = Mapping[str, Iterator[Mapping[str, Array]]]
+type ResultTables = Mapping[str, Iterator[Mapping[str, Array]]]
 
 _NEXUS_UNITS = {"cm-1": "1/cm", "nm": "nm", "pixel": "pixel", "unknown": ""}
 _UNITS_BY_SUFFIX = {"cm1": "1/cm", "nm": "nm", "s": "s", "um": "um", "px": "pixel"}

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
 
 from acquisition.errors import UserError
 from acquisition.recording import (
@@ -18,7 +17,7 @@ from acquisition.recording import (
 
 # Whether a path holds the kind of thing that is about to be written. A loader serves too, since
 # raising UserError or OSError counts as no.
-IsOwnKind: TypeAlias = Callable[[Path], object]
+type IsOwnKind = Callable[[Path], object]
 
 # How their names start: SQLite keeps files such as frames.sqlite-wal beside a journal.
 _PARTS_OF_A_RECORDING = (FRAMES_FILE, RESULTS_FILE, SETTINGS_FILE, CALIBRATION_FILE)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from acquisition.stored import StoredScan
 BLOCK_POINTS = 500_000
 
 
-Blocks: TypeAlias = Callable[[range], Iterator[Array]]  # the counts of these frames
+type Blocks = Callable[[range], Iterator[Array]]  # the counts of these frames
 
 
 def block_slices(frames: range, n_points: int) -> Iterator[slice]:

@@ -31,7 +31,7 @@ class ScanFacts(msgspec.Struct, omit_defaults=True):
     metadata: Metadata = {}
 
     @classmethod
-    def of(cls, scan: Scan, n_frames: int) -> "ScanFacts":
+    def of(cls, scan: Scan, n_frames: int) -> ScanFacts:
         raw = scan.axis if scan.calibrated_axis else None
         axis = scan.best_axis
         shared = {name: getattr(scan, name) for name in _SHARED_FIELDS}
@@ -39,7 +39,7 @@ class ScanFacts(msgspec.Struct, omit_defaults=True):
             shared |= {"raw_x_unit": raw.unit, "raw_laser_nm": raw.laser_nm}
         return cls(n_frames, axis.unit, axis.laser_nm, **shared)
 
-    def scan(self, arrays: "ScanArrays") -> Scan:
+    def scan(self, arrays: ScanArrays) -> Scan:
         axis = Axis(arrays.x, self.x_unit, self.laser_nm)
         shared = {name: getattr(self, name) for name in _SHARED_FIELDS}
         scan = Scan(axis, dark=arrays.dark, background=arrays.background, **shared)
@@ -61,7 +61,7 @@ class ScanArrays(NamedTuple):
     background: Array | None
 
     @classmethod
-    def of(cls, scan: Scan) -> "ScanArrays":
+    def of(cls, scan: Scan) -> ScanArrays:
         raw_x = scan.axis.values if scan.calibrated_axis else None
         return cls(scan.best_axis.values, raw_x, scan.dark, scan.background)
 

@@ -2,25 +2,26 @@
 
 import json
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from acquisition.errors import UserError
 from acquisition.formats.text import read_text
 
-Document = TypeVar("Document", bound=msgspec.Struct)
-
 
 def write_document(path: Path, document: msgspec.Struct) -> None:
     path.write_bytes(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
 
 
-def read_document(path: Path, kind: type[Document], command: str) -> Document:
+def read_document[Document: msgspec.Struct](
+    path: Path, kind: type[Document], command: str
+) -> Document:
     return parse_document(path, read_text(path), kind, command)
 
 
-def parse_document(path: Path, text: str, kind: type[Document], command: str) -> Document:
+def parse_document[Document: msgspec.Struct](
+    path: Path, text: str, kind: type[Document], command: str
+) -> Document:
     """`kind` has the fields `format` and `version`, whose defaults are what this release writes.
 
     `command` is the one that makes such a file.

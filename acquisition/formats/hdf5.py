@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import h5py
 import numpy as np
@@ -31,7 +31,7 @@ from acquisition.formats.units import evident_unit, is_counter, laser_or_none, n
 from acquisition.items import Metadata, Scan
 from acquisition.stored import SpectraFile, StoredScan
 
-_Attributes: TypeAlias = dict[str, Any]
+type _Attributes = dict[str, Any]
 
 CONTENTS = "entry/contents/data"
 _AXIS_ATTRIBUTES = ("wavenumbers", "wavenumber_axis", "wavelengths", "x_axis")

@@ -103,7 +103,7 @@ def open_archive(path: Path) -> Iterator[Archive]:
     try:
         with zipfile.ZipFile(path) as members:
             yield Archive(path, members)
-    except (UserError, FileNotFoundError, PermissionError):
+    except UserError, FileNotFoundError, PermissionError:
         raise
     except (
         zipfile.BadZipFile,

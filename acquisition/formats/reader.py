@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import TypeAlias, cast
+from typing import cast
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from acquisition.stored import SpectraFile
 
 __all__ = ["ReadOptions", "open_file"]
 
-_Reader: TypeAlias = Callable[[Path, ReadOptions], SpectraFile]
+type _Reader = Callable[[Path, ReadOptions], SpectraFile]
 
 # Modules are named, not imported, so that `info` loads only the reader that it needs.
 _READERS = {

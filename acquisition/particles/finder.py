@@ -108,7 +108,7 @@ def find_spots(
     verdicts = np.select(
         [faint, at_edge, cluster, crowded], ["faint", "at the edge", "cluster", "crowded"], "chosen"
     )
-    return list(map(Spot, column.tolist(), row.tolist(), verdicts.tolist()))
+    return list(map(Spot, column.tolist(), row.tolist(), verdicts.tolist(), strict=True))
 
 
 def _background(image: Array, um_per_px: float) -> Array:

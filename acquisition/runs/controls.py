@@ -3,12 +3,11 @@
 import queue
 from collections import deque
 from collections.abc import Callable
-from typing import TypeAlias
 
 from acquisition import commands
 from acquisition.commands import Command, Feedback
 
-Clock: TypeAlias = Callable[[], float]  # monotonic seconds
+type Clock = Callable[[], float]  # monotonic seconds
 
 _REASONS = {
     "finish": "finished",
@@ -30,7 +29,7 @@ class Interrupted(Exception):
 class Controls:
     """Commands wait here in the order they came, until the work in hand has given way."""
 
-    def __init__(self, inbox: "queue.Queue[Command]", clock: Clock) -> None:
+    def __init__(self, inbox: queue.Queue[Command], clock: Clock) -> None:
         self._inbox = inbox
         self._clock = clock
         self._pending: deque[Command] = deque()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from acquisition.runs.programme import Programme
 from acquisition.runs.references import sound_mean
 from acquisition.runs.scanner import ExposureRefused, OpenScan, Scanner
 
-Request: TypeAlias = MeasureOnce | TakeReference
+Request = MeasureOnce | TakeReference  # no `type` statement, which isinstance would refuse
 
 LIT_DARK_SNR = 6.0
 FEWEST_REFERENCE_FRAMES, MOST_REFERENCE_FRAMES = 5, 1000

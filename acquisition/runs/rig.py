@@ -26,7 +26,7 @@ class Rig:
         meter: PowerMeter | None = None,
         max_power_mw: float | None = None,
         stall_s: float = 600.0,
-        clock: Clock = time.perf_counter,  # on Windows, monotonic ticks only every 16 ms
+        clock: Clock = time.monotonic,
     ) -> None:
         self.spectrometer = spectrometer
         self.stage = stage

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ READ_TIMEOUT_S = 0.05
 STATUS_EVERY_S = 1.0
 
 # Given the number of frames so far, says why the scan should end, if it should.
-EndRule: TypeAlias = Callable[[int], str | None]
+type EndRule = Callable[[int], str | None]
 
 
 class ExposureRefused(UserError):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from acquisition import commands
 from acquisition.commands import Command
@@ -25,7 +25,7 @@ RESUME_PATIENCE_S = 20.0  # a killed run may leave its instrument busy for an ex
 HELD_AS_BEFORE = "The run was on hold when it was cut short, so it waits for Start."
 
 # Starts any twins, and gives an unopened rig.
-RigMaker: TypeAlias = Callable[[], AbstractContextManager[tuple[Rig, Samples]]]
+type RigMaker = Callable[[], AbstractContextManager[tuple[Rig, Samples]]]
 
 
 class InstrumentSource:
@@ -45,7 +45,7 @@ class InstrumentSource:
         self._simulated = simulated
         self._run: _Run | None = None
 
-    def run(self, sink: Sink, inbox: "queue.Queue[Command]") -> None:
+    def run(self, sink: Sink, inbox: queue.Queue[Command]) -> None:
         with self._make_rig() as (rig, samples):
             scanner = Scanner(rig, sink, Controls(inbox, rig.clock), self._settings, samples)
             rig.warn = scanner.warn

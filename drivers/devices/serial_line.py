@@ -3,13 +3,11 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 import serial
 
 from acquisition.errors import InstrumentError, UserError
 
-T = TypeVar("T")
 POLL_S = 0.005
 LONGEST_REPLY_BYTES = 4096
 
@@ -74,7 +72,7 @@ class SerialLine:
             )
         return reply.removesuffix(ending).decode("ascii", "replace").strip()
 
-    def ask(self, command: str, parse: Callable[[str], T], end: str | None = None) -> T:
+    def ask[T](self, command: str, parse: Callable[[str], T], end: str | None = None) -> T:
         """For a command that is safe to repeat: a lost or garbled reply gets a second try.
 
         `parse` raises ValueError or LookupError on a reply that makes no sense.
@@ -83,11 +81,11 @@ class SerialLine:
             return self._ask_once(command, parse, end)
         return self._ask_once(command, parse, end)
 
-    def _ask_once(self, command: str, parse: Callable[[str], T], end: str | None) -> T:
+    def _ask_once[T](self, command: str, parse: Callable[[str], T], end: str | None) -> T:
         reply = self.exchange(command, end)
         try:
             return parse(reply)
-        except (ValueError, LookupError):
+        except ValueError, LookupError:
             raise self.error(f"answered {command!r} with {reply[:60]!r}") from None
 
 

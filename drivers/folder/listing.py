@@ -30,7 +30,7 @@ class FileState:
     modified_ns: int
 
     @classmethod
-    def of(cls, path: Path) -> "FileState":
+    def of(cls, path: Path) -> FileState:
         stat = path.stat()
         return cls(path, stat.st_size, stat.st_mtime_ns)
 

@@ -58,7 +58,7 @@ class FolderSource:
                 "Create the folder, or correct the path."
             ) from error
 
-    def run(self, sink: Sink, inbox: "queue.Queue[Command]") -> None:
+    def run(self, sink: Sink, inbox: queue.Queue[Command]) -> None:
         self._sink, self._inbox = sink, inbox
         if not (history := sink.history()):
             self.check()

@@ -151,7 +151,7 @@ class LabramBridge(BatchedSpectrometer):
             unix_s = path.stat().st_mtime
             text = path.read_text(encoding="utf-16", errors="replace")
             path.unlink()
-        except (FileNotFoundError, PermissionError):  # a virus scanner may hold a new file
+        except FileNotFoundError, PermissionError:  # a virus scanner may hold a new file
             return None
         except UnicodeError as error:
             raise InstrumentError(f"{path} is not a result of the bridge script.") from error

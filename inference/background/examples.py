@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from inference.background.scale import LINE_FWHM_CM1, NARROWEST_PX
 
 # Takes a seed, the numbers of frames and points, and the step in cm-1. Returns counts, the
 # picocavity lines in them without noise, and the molecule's typical spectrum.
-Simulator: TypeAlias = Callable[[int, int, int, float], tuple[Array, Array, Array]]
+type Simulator = Callable[[int, int, int, float], tuple[Array, Array, Array]]
 
 EXAMPLE_WIDTHS = 160
 EXAMPLE_LENGTH = EXAMPLE_WIDTHS * POINTS_PER_WIDTH

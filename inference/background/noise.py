@@ -25,7 +25,7 @@ class Noise:
     def variance(self, level: Array) -> Array:
         return np.maximum(self.at_zero + self.slope * level, self.least)
 
-    def times(self, factor: float) -> "Noise":
+    def times(self, factor: float) -> Noise:
         return Noise(self.at_zero * factor, self.slope * factor, self.least * factor)
 
 
@@ -37,7 +37,7 @@ class Scaling:
     counts: float  # in one scaled unit
 
     @classmethod
-    def of(cls, first_frame: Array) -> "Scaling":
+    def of(cls, first_frame: Array) -> Scaling:
         noise = max(rough_noise(first_frame), float(np.finfo(np.float32).tiny))
         return cls(median(first_frame), noise)
 

@@ -43,7 +43,7 @@ def make_example(traces: Array, labels: Array) -> Example:
     padded[..., : traces.shape[2]] = traces
     windows = [np.ascontiguousarray(window) for window in np.split(padded, n_windows, axis=2)]
     described = [describe(window) for window in windows]
-    sums = np.sum(list(map(plain_sums, windows, described)), axis=(0, 3))
+    sums = np.sum(list(map(plain_sums, windows, described, strict=True)), axis=(0, 3))
     usable = np.triu(sums[..., N] >= MIN_SHARED_FRAMES, 1)
     return Example(
         np.array(described, np.float16),

@@ -25,8 +25,8 @@ CHANGE_CONFIDENCE = 0.95
 ENTRY = np.dtype([("first", "i8"), ("last", "i8"), ("reported", "?")], align=True)
 UNSET = -1
 
-Summer = Callable[[Array], Array]  # a window's traces to (tracks, tracks, parts, sums)
-Judge = Callable[[Array], Array]  # (tracks, tracks, sums) to (tracks, tracks, LABELS)
+type Summer = Callable[[Array], Array]  # a window's traces to (tracks, tracks, parts, sums)
+type Judge = Callable[[Array], Array]  # (tracks, tracks, sums) to (tracks, tracks, LABELS)
 
 
 class EventHistory:

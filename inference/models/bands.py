@@ -34,7 +34,7 @@ class LiveBand:
                 f"{_MIN_POINTS} points of the axis, which covers {span(x, 'cm-1')}. Check "
                 "centre_cm1, or raise width_cm1."
             )
-        first = max(inside.min() - _DESPIKE_MARGIN, 0)
+        first = max(int(inside.min()) - _DESPIKE_MARGIN, 0)
         self._nearby = slice(first, inside.max() + 1 + _DESPIKE_MARGIN)
         self._inside = inside - first
 

@@ -5,7 +5,7 @@ for each class, or one value. A row's scores do not depend on the other rows.
 """
 
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
@@ -42,7 +42,7 @@ class OnnxGraph:
     def __init__(self, content: bytes) -> None:
         self.content = content
 
-    def __reduce__(self) -> tuple[type["OnnxGraph"], tuple[bytes]]:
+    def __reduce__(self) -> tuple[type[OnnxGraph], tuple[bytes]]:
         return OnnxGraph, (self.content,)
 
     @cached_property
@@ -166,7 +166,7 @@ class Blend(Struct, frozen=True, tag_field="kind", tag="blend"):
         return mean if self.discriminant is None else self.discriminant(mean)
 
 
-Core: TypeAlias = Linear | Kernel | Neighbours | Network | Trees | Reservoir | Peaks | Blend
+type Core = Linear | Kernel | Neighbours | Network | Trees | Reservoir | Peaks | Blend
 
 
 def _votes_as_scores(votes: Array) -> Array:

@@ -87,7 +87,7 @@ class Model(FileFormat, frozen=True, kw_only=True, dict=True):
         is_known = self.novelty.space.strangeness(placed, centres) <= self.novelty.limits
         return Answers(outputs, self.task.half_width(outputs), np.asarray(~is_known.all(axis=1)))
 
-    def taught(self, spectrum: Array, label: str | float) -> "Model":
+    def taught(self, spectrum: Array, label: str | float) -> Model:
         """The next revision, which has learnt this class or value for a prepared spectrum."""
         task, space, spectra = self.task, self.novelty.space, spectrum[None]
         answer = label

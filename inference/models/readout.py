@@ -34,7 +34,7 @@ class Lessons(Struct, frozen=True):
     log_level: Array
     noise: Array  # as a multiple of the training spectra's, and at least 1
 
-    def then(self, latest: "Lessons") -> "Lessons":
+    def then(self, latest: Lessons) -> Lessons:
         """With one more. If that spectrum was labelled before, the earlier label goes."""
         kept = np.flatnonzero((self.points != latest.points).any(axis=1))[1 - MAX_LESSONS :]
         return Lessons(

@@ -21,7 +21,7 @@ class Scaled(NamedTuple):
     valid: Array  # likewise: 0 at saturated pixels, and 1 elsewhere
     usable: Array  # bool (frames,)
 
-    def rows(self, which: slice | Array) -> "Scaled":
+    def rows(self, which: slice | Array) -> Scaled:
         return Scaled(self.frames[which], self.valid[which], self.usable[which])
 
 

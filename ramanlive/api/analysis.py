@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict, Unpack, overload
+from typing import Any, TypedDict, Unpack, overload
 
 from acquisition.arrays import Array
 from acquisition.axis import XUnit
@@ -22,7 +22,7 @@ from ramanlive.batch.wording import by_subject
 
 __all__ = ["Analysis", "analyze"]
 
-AnyPath: TypeAlias = str | PathLike[str]
+type AnyPath = str | PathLike[str]
 
 
 class Options(TypedDict, total=False):

@@ -33,7 +33,7 @@ def read(
     laser_nm: float | None = None,
     calibration: str | PathLike[str] | None = None,
     spectra_in: Layout | None = None,
-) -> "Spectra":
+) -> Spectra:
     """Open a file, or a recording as it stands now. The options are those of the command line."""
     options = read_options(x_unit, laser_nm, calibration, spectra_in)
     return Spectra(open_file(Path(path).expanduser().absolute(), options))
@@ -78,7 +78,7 @@ class Spectra:
         return f"<Spectra of {self.path.name}: {frames} in {scans}>"
 
     @cached_property
-    def scans(self) -> list["Spectra"]:
+    def scans(self) -> list[Spectra]:
         return [
             Spectra(replace(self.file, scans=[stored]), number, self.first_frame + start)
             for number, (stored, start) in enumerate(

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -28,7 +27,7 @@ TASK_EXAMPLES = 50
 EXAMPLES_SHARE = 0.4  # of the time, for the progress bar
 
 # The seeds of some examples, and the quiet run that they are made on, if any.
-_Task: TypeAlias = tuple[range, QuietRun | None]
+type _Task = tuple[range, QuietRun | None]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from inference.correlation.results import Pair
 from inference.results import Results
 from inference.tracking.results import PEAK, Event
 
-Columns: TypeAlias = dict[str, Array]
+type Columns = dict[str, Array]
 Table = Literal[
     "tracks", "events", "correlations", "event_spectra", "predictions", "bands", "steps"
 ]

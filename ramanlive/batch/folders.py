@@ -134,5 +134,5 @@ def _is_not_for_results(entry: Path) -> bool:
 def _owner(folder: Path) -> str | None:
     try:
         return str(json.loads((folder / RECORD_FILE).read_bytes())["input"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return None

@@ -109,7 +109,7 @@ class Part:
         try:
             with self._open() as archive:
                 return archive.testzip() is None
-        except (OSError, zipfile.BadZipFile):
+        except OSError, zipfile.BadZipFile:
             return False
 
     def chunks(self, scan: ScanSummary, table: Table) -> Iterator[Columns]:

@@ -53,7 +53,7 @@ def analyse_files(
     sizes = [1 + sum(file.stat().st_size for file in folders.files_of(path)) for path in inputs]
     if jobs is None and sum(sizes) < SMALL_JOB_BYTES:
         jobs = 1
-    outcomes = list(map(Outcome, inputs, folders.assign_folders(inputs, out)))
+    outcomes = list(map(Outcome, inputs, folders.assign_folders(inputs, out), strict=True))
     progress: dict[Job, _Progress] = {}
     run = uuid.uuid4().hex
     for outcome, size in zip(outcomes, sizes, strict=True):
@@ -92,7 +92,7 @@ def report_on(
     return write_report(analysed, out, errors, figures) if analysed else None
 
 
-def _analyse_here(progress: dict[Job, "_Progress"], task: Task) -> None:
+def _analyse_here(progress: dict[Job, _Progress], task: Task) -> None:
     """In this process, the bar can move during a long scan."""
     work.analyse(task, partial(progress[task.job].advance, task))
 

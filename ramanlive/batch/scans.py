@@ -1,7 +1,7 @@
 """Feeding stored scans to the analysis."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from typing import IO, TypeAlias
+from typing import IO
 
 from acquisition.items import Frames, Label
 from acquisition.stored import StoredScan
@@ -12,7 +12,7 @@ from ramanlive.batch.folding import ScanFolder
 from ramanlive.batch.part import PartWriter
 from ramanlive.batch.waterfall import Waterfall, WaterfallSampler
 
-Advance: TypeAlias = Callable[[int], None]  # told how many more frames are done
+type Advance = Callable[[int], None]  # told how many more frames are done
 
 
 def analyse_scans(

@@ -116,7 +116,7 @@ def _opened(job: Job) -> SpectraFile:
     return open_file(job.path, job.method.reading)
 
 
-def _pipeline(task: Task) -> "Pipeline":
+def _pipeline(task: Task) -> Pipeline:
     """Loading one takes a fifth as long as a scan, so it is kept unless it can remember things."""
     from inference.pipeline import Pipeline
 

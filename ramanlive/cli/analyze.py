@@ -105,7 +105,7 @@ def analyze(
         raise typer.Exit(1)
 
 
-def _summary(outcome: "Outcome") -> dict[str, Any]:
+def _summary(outcome: Outcome) -> dict[str, Any]:
     from acquisition.items import SAMPLE_KINDS
 
     summary: dict[str, Any] = {"input": outcome.path, "folder": None, "notices": []}

@@ -176,7 +176,7 @@ def _number_or_max(option: str, text: str, *units: str) -> float | None:
     return number
 
 
-def _on_port(settings: "Settings", port: int | None) -> "Settings":
+def _on_port(settings: Settings, port: int | None) -> Settings:
     if port is None:
         return settings
     monitor = settings.monitor.model_copy(update={"port": port})
@@ -184,7 +184,7 @@ def _on_port(settings: "Settings", port: int | None) -> "Settings":
 
 
 def _serve(
-    settings: "Settings",
+    settings: Settings,
     recording: Path | None,
     port: int | None,
     headless: bool,

@@ -184,7 +184,7 @@ def _table_path(out: Path | None, source: Path) -> Path:
     return out
 
 
-def _finish(table: "SiteTable", out: Path, as_json: bool) -> None:
+def _finish(table: SiteTable, out: Path, as_json: bool) -> None:
     table.save(out)
     for notice in table.notices:
         tell(notice)

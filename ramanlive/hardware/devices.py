@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import TypeVar
 
 from acquisition.devices import Device, Laser, PowerMeter, Shutter, Stage, StageLimits
 from acquisition.errors import UserError
@@ -21,7 +20,6 @@ from simulators.devices.sc10 import Sc10Twin
 from simulators.devices.twin import DeviceTwin
 from simulators.scenes.scene import Scene
 
-Twin = TypeVar("Twin", bound=DeviceTwin)
 TWIN_RESOLUTION_UM = (0.04, 0.02)
 
 
@@ -54,7 +52,9 @@ class Devices:
         self._shutter_twin: Sc10Twin | None = None
         self._usual_mw = settings.laser.power_mw or min(1.0, settings.laser.max_power_mw or 1.0)
 
-    def _start(self, device: DeviceSettings, twin: Twin, needed: bool) -> Twin | None:
+    def _start[Twin: DeviceTwin](
+        self, device: DeviceSettings, twin: Twin, needed: bool
+    ) -> Twin | None:
         wanted = needed or device.port is not None or device.simulate
         if self._stack is None or not (wanted and is_simulated(self._settings, device)):
             return None

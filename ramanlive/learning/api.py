@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, get_args
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,7 +34,7 @@ from ramanlive.report import is_report
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-AnyPath: TypeAlias = str | PathLike[str]
+type AnyPath = str | PathLike[str]
 
 
 class InputOptions(TypedDict, total=False):

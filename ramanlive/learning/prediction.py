@@ -16,7 +16,7 @@ from inference.models.model import Answers, Classes, Model
 from inference.screening import screen
 from ramanlive.learning.data.spectra import mean_spectrum
 
-Columns = dict[str, Array]
+type Columns = dict[str, Array]
 
 
 def with_background(model: Model, path: Path | None, options: ReadOptions) -> Model:

@@ -18,7 +18,7 @@ from ramanlive.learning.data.dataset import MIN_SPECTRA, Dataset
 from ramanlive.learning.metrics import HeldOut, pooled
 
 HoldOut = Literal["groups", "values", "spectra"]
-Advance = Callable[[int, int], None]  # one more fit is done, of so many in all
+type Advance = Callable[[int, int], None]  # one more fit is done, of so many in all
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,7 +37,7 @@ class Access:
     tokens: dict[Role, str] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def create(cls, settings: MonitorSettings) -> "Access":
+    def create(cls, settings: MonitorSettings) -> Access:
         """Raises `UserError` if the port is busy."""
         host = "0.0.0.0" if settings.lab_network else LOOPBACK
         with listen(host, settings.port) as probe:

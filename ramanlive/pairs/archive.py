@@ -66,4 +66,5 @@ def summarise(clustering: Clustering) -> dict[str, Any]:
 
 def _strongest_lines(spectrum: Array) -> Array:
     cells, _ = find_peaks(spectrum, prominence=0.2 * spectrum.max())
-    return np.sort(cells[np.argsort(-spectrum[cells])[:N_LISTED_LINES]])
+    strongest: Array = cells[np.argsort(-spectrum[cells])[:N_LISTED_LINES]]
+    return np.sort(strongest)

@@ -102,7 +102,7 @@ def _read_tracks(path: Path) -> dict[int, _ScanTracks]:
             units = table.filter([f"{name}_{suffix}" for suffix in COLUMN_SUFFIX.values()])
             peaks[name] = units.astype(float).max(axis=1)
         by_scan = table.groupby(table["scan"].astype(int)).indices
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise UserError(f"{path} is not a table of tracks. {remedy}") from None
     if not all(np.isfinite(peaks[name]).all() for name in ("position", "fwhm", "snr")):
         raise UserError(f"{path} has rows without a position, width or SNR. {remedy}")

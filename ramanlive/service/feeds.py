@@ -1,7 +1,6 @@
 """The service's two streams, on the bus and in the recording."""
 
 from pathlib import Path
-from typing import TypeAlias
 
 from acquisition.bus.client import Feed
 from acquisition.bus.protocol import Address
@@ -15,13 +14,13 @@ from ramanlive.service.status import AcquisitionStatus, ProcessorStatus
 
 # Each scan is `Scan, Results...` and ends with results that cover no frames. A note tells of a
 # change to the analysis, such as a new version of a model.
-ResultItem: TypeAlias = Scan | Results | Note | RunEnd
+type ResultItem = Scan | Results | Note | RunEnd
 RESULTS_CODEC: Codec[ResultItem] = Codec(
     {"scan": Scan, "results": Results, "note": Note, "run_end": RunEnd}
 )
 
-FramesFeed: TypeAlias = Feed[Item, AcquisitionStatus]
-ResultsFeed: TypeAlias = Feed[ResultItem, ProcessorStatus]
+type FramesFeed = Feed[Item, AcquisitionStatus]
+type ResultsFeed = Feed[ResultItem, ProcessorStatus]
 
 
 def results_address(frames: Address) -> Address:

@@ -36,7 +36,7 @@ _ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 class _Child:
     """One role, through all its restarts."""
 
-    def __init__(self, role: Role, job: Job, news: "queue.SimpleQueue[None]") -> None:
+    def __init__(self, role: Role, job: Job, news: queue.SimpleQueue[None]) -> None:
         self.role, self.job, self._news = role, job, news
         self.n_quick_deaths = self.n_crashes = 0
         self.is_finishing = False

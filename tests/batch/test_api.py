@@ -1,3 +1,5 @@
+import inspect
+
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -199,3 +201,12 @@ def test_a_plot_leaves_a_notebooks_display_switched_on(analysis, monkeypatch):
     with matplotlib.rc_context():
         analysis.plot_lifetimes()
         assert matplotlib.is_interactive()
+
+
+@pytest.mark.parametrize("name", sorted({*ramanlive.__all__} - {"UserError"}))
+def test_a_notebook_can_show_every_signature(name):
+    public = getattr(ramanlive, name)
+    methods = [method for _, method in inspect.getmembers(public, inspect.isfunction)]
+    own = [method for method in methods if getattr(method, "__module__", "") == public.__module__]
+    for function in [public, *own]:
+        assert inspect.signature(function).parameters

@@ -148,6 +148,7 @@ def test_spc_in_each_number_format(path, order, dtype, listed_x):
     assert np.array_equal(whole(file).time_s, 1.5 * np.arange(5))
 
 
+@pytest.mark.filterwarnings("ignore:Due to '_pack_':DeprecationWarning")  # in spc_io
 def test_spc_agrees_with_spc_io(path):
     import spc_io
 

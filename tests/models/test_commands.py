@@ -170,7 +170,7 @@ def test_scores_agree_with_scikit_learn():
         for key in ("precision", "recall", "f1", "auc")
     ]
     areas = metrics.roc_auc_score(samples.targets, noisy, average=None)
-    expected = [*metrics.precision_recall_fscore_support(samples.y, best)[:3], areas]
+    expected = [*metrics.precision_recall_fscore_support(samples.y, best, average=None)[:3], areas]
     np.testing.assert_allclose(found, expected)
 
 

@@ -23,7 +23,7 @@ def test_a_model_of_the_first_format_gives_the_answers_that_it_gave_then(path):
 
 
 def test_every_kind_of_core_has_a_stored_model():
-    assert {type(load_model(path).core) for path in MODELS} == set(get_args(Core))
+    assert {type(load_model(path).core) for path in MODELS} == set(get_args(Core.__value__))
 
 
 def rewritten(path, name, change):

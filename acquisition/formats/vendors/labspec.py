@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 from xml.etree import ElementTree
 
 import numpy as np
@@ -25,7 +24,7 @@ from acquisition.formats.units import named_unit
 from acquisition.items import Metadata
 from acquisition.stored import SpectraFile
 
-_Tree: TypeAlias = "list[tuple[int, _Tree | Array | str | float]]"
+type _Tree = list[tuple[int, _Tree | Array | str | float]]
 
 _TYPE, _UNIT, _VALUES, _CAPTION = 0x6D707974, 0x7C696E75, 0x7D6CD4DB, 0x6D6261D8
 _NAME, _SHOWN, _EXACT = 0x6D6D616E, 0x7D6C61DB, 0x08736F70
@@ -89,7 +88,7 @@ class _BinaryTree:
 
     def _children(
         self, count: int, depth: int
-    ) -> Iterator[tuple[int, "_Tree | Array | str | float"]]:
+    ) -> Iterator[tuple[int, _Tree | Array | str | float]]:
         for code, tag, inline in _RECORD.iter_unpack(self._take(count * _RECORD.size)):
             kind, size = code & 0xFF, int.from_bytes(inline[4:], "little")
             if not code and tag:  # an empty value
@@ -133,7 +132,7 @@ def _floats(text: str | None) -> Array:
     return json_numbers(",".join((text or "").replace(",", ".").split()).encode(), Parser())
 
 
-def _get(tree: _Tree, tag: int) -> "_Tree | Array | str | float | None":
+def _get(tree: _Tree, tag: int) -> _Tree | Array | str | float | None:
     return next((value for key, value in tree if key == tag), None)
 
 

@@ -129,7 +129,7 @@ def _discriminant(scores: Array, samples: Samples) -> Affine:
     return affine(centre, directions, -0.5 * (directions * (means - centre)).sum(axis=1))
 
 
-def _search(fitter: "_Fitter", threads: Executor) -> dict[Candidate, float]:
+def _search(fitter: _Fitter, threads: Executor) -> dict[Candidate, float]:
     """Losses of a coarse grid, and then of the neighbours of whichever candidate is best."""
     axis = fitter.samples.axis
     window = fingerprint(axis)

@@ -19,7 +19,7 @@ _N_FOLDS = 7
 
 # From centred features: coefficients (components, outputs, features) and biases (components,
 # outputs) of the models with 1, 2, ... components.
-_Path = Callable[[Array, Samples], tuple[Array, Array]]
+type _Path = Callable[[Array, Samples], tuple[Array, Array]]
 
 
 def fit_pls(samples: Samples, options: TrainOptions) -> Fit:

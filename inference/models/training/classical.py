@@ -21,7 +21,7 @@ _SVM_C = 10.0
 _N_NEIGHBOURS = 5
 _MAX_ROWS_PER_TREE = 2000  # a tree of 256 leaves learns little from more
 
-_Fitter = Callable[[Recipe, Array, Samples, int], Core]
+type _Fitter = Callable[[Recipe, Array, Samples, int], Core]
 
 
 def fit_classical(method: str, samples: Samples, options: TrainOptions) -> Fit:

@@ -31,7 +31,7 @@ class _Convolutions(nn.Module):
         self.stages = nn.Sequential(
             *(nn.Conv2d(1, 16, (1, 3), padding=(0, 1)), nn.MaxPool2d((1, 2)), nn.ReLU()),
             *(nn.Conv2d(16, 64, (1, 3), padding=(0, 1)), nn.MaxPool2d((1, 2)), nn.ReLU()),
-        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        ).to(memory_format=torch.channels_last)
 
     def forward(self, spectra: Tensor) -> Tensor:
         images: Tensor = self.stages(spectra[:, None, None])

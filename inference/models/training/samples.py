@@ -27,7 +27,7 @@ class Samples:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, rows: Array) -> "Samples":
+    def __getitem__(self, rows: Array) -> Samples:
         return replace(self, spectra=self.spectra[rows], y=self.y[rows], groups=self.groups[rows])
 
     @cached_property

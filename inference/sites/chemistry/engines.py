@@ -78,7 +78,9 @@ class _Dft:
 
     def evaluate(self, positions_angstrom: Array, field_au: Array) -> tuple[float, Array]:
         from pyscf import gto
+        from pyscf.scf import hf
 
+        hf.MUTE_CHKFILE = True  # or each calculation opens a temporary file, and never closes it
         atoms = list(zip(self._numbers, positions_angstrom, strict=True))
         ecp = {number: self._basis for number in self._numbers if number >= _FIRST_WITH_ECP}
         try:
@@ -89,7 +91,7 @@ class _Dft:
                 f"PySCF has no basis {self._basis} for all of these atoms, the metal included. "
                 "Give --basis one such as def2-svp."
             ) from None
-        scf = molecule.KS(xc="b3lyp-d3bj").set(conv_tol=1e-11, max_cycle=200, chkfile=None)
+        scf = molecule.KS(xc="b3lyp-d3bj").set(conv_tol=1e-11, max_cycle=200)
         core = scf.get_hcore() + np.einsum("x,xij->ij", field_au, molecule.intor("int1e_r"))
         scf.get_hcore = lambda *_: core
         energy = scf.kernel(dm0=self._density)

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter, deque
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol
 
 from acquisition.items import SAMPLE_KINDS, Gap, Label, Note, RunEnd, Scan, ScanKind
 from acquisition.wire import Entry
@@ -19,10 +19,7 @@ class _AtFrame(Protocol):
     def frame(self) -> int: ...
 
 
-T = TypeVar("T", bound=_AtFrame)
-
-
-class Timeline(Generic[T]):
+class Timeline[T: _AtFrame]:
     """The latest `MAX_KEPT` things, in order of frame."""
 
     def __init__(self) -> None:

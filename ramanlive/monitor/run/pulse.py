@@ -2,17 +2,14 @@
 
 import time
 from collections import deque
-from typing import Generic, TypeVar
 
 from acquisition.bus.protocol import FeedState
 from acquisition.journal import Extent
 
-S = TypeVar("S")
-
 _RATE_WINDOW_S = 3.0
 
 
-class Pulse(Generic[S]):
+class Pulse[S]:
     """One thread writes it and any may read it. Times are `time.monotonic()`."""
 
     def __init__(self) -> None:

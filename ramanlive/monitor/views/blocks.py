@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from acquisition.history import History
 from acquisition.items import Frames, Scan
 from acquisition.wire import Entry
 from inference.results import Results
 
-B = TypeVar("B", Frames, Results)
-
 PEAK_DELAY_FRAMES = 8  # the tracker reports a peak once a few later frames have had their say
 
 
 @dataclass(frozen=True)
-class Piece(Generic[B]):
+class Piece[B: (Frames, Results)]:
     """A block, of which the frames from `first` to before `stop` were asked for."""
 
     block: B
@@ -32,7 +30,7 @@ class Piece(Generic[B]):
                 yield row, slice(first - self.frame, stop - self.frame)
 
 
-class Blocks(Generic[B]):
+class Blocks[B: (Frames, Results)]:
     def __init__(self, history: History[Any], block_type: type[B]) -> None:
         self._history = history
         self._kinds = ("scan", "frames" if block_type is Frames else "results")

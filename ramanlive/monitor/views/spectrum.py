@@ -65,7 +65,8 @@ def _peak_positions(raw: Piece[Frames], reports: list[Piece[Results]]) -> Array:
     age = raw.first - peaks["frame"]
     is_recent = (age >= 0) & (age <= PEAK_DELAY_FRAMES)
     peaks = peaks[age == age[is_recent].min(initial=PEAK_DELAY_FRAMES)]
-    return np.sort(peaks, order="snr")["position"][::-1]
+    positions: Array = np.sort(peaks, order="snr")["position"]
+    return positions[::-1]
 
 
 def _findings(analysed: Piece[Results]) -> dict[str, object]:
