@@ -43,3 +43,11 @@ def test_features_one_rounding_step_apart_take_their_own_branches():
     model = fitted(ensemble.RandomForestRegressor, features, steps % 2)
     expected = model.predict(features)
     np.testing.assert_allclose(forest_graph(model)(features)[:, 0], expected, atol=1e-6)
+
+
+def test_classes_that_no_tree_can_tell_apart_keep_their_shares():
+    for n_rows in range(6, 36):
+        features = np.ones((n_rows, 2), np.float32)
+        model = fitted(ensemble.GradientBoostingClassifier, features, np.arange(n_rows) % 3)
+        expected = model.predict_proba(features)
+        np.testing.assert_allclose(boosting_graph(model)(features), expected, atol=1e-5)

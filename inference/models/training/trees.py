@@ -68,8 +68,10 @@ def _graph(
 
 def _columns(number: int, tree: Any, values: Array) -> dict[str, Array]:
     is_leaf = tree.children_left < 0
-    is_stored = values != 0
-    is_stored[:, 0] = True  # ONNX Runtime takes the threshold of a leaf with no value for its value
+    # Zeros are left out, but ONNX Runtime goes wrong on a leaf or an output that has no value at
+    # all. So each leaf gives the first output, and the first tree gives them all.
+    is_stored = (values != 0) | (number == 0)
+    is_stored[:, 0] = True
     leaves, outputs = np.nonzero(is_leaf[:, None] & is_stored)
     # Rounded down, so that every single-precision feature takes the branch that it was fitted to.
     thresholds = tree.threshold.astype(np.float32)
