@@ -1,6 +1,8 @@
 import csv
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -184,3 +186,11 @@ def test_the_python_example_in_the_manual_runs(tmp_path, monkeypatch):
     exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
     assert (names["table"]["prediction"] == labels_of(new)).mean() > 0.9
     assert names["scores"].score > 0.9
+
+
+def test_training_a_network_ends_without_complaints_from_libraries(tmp_path):
+    data = save_npz(tmp_path / "spores.npz", first_batches(spores()))
+    command = [sys.executable, "-m", "ramanlive", "train", "classifier", data, "--no-report"]
+    options = ["--model", "cnn", "--epochs", "1", "--out", tmp_path / "model"]
+    done = subprocess.run([*command, *options], capture_output=True, text=True, check=True)
+    assert "leaked" not in done.stderr and "Warning" not in done.stderr
