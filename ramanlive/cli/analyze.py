@@ -31,7 +31,7 @@ _COUNTS = ("n_scans", "n_frames", "n_events", "n_tracks", "n_resumed_scans", "n_
 def analyze(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="Recordings, vendor files, tables or folders."),
+        typer.Argument(metavar="FILE", help="Recordings, vendor files, tables or folders."),
     ],
     out: Annotated[Path, typer.Option(help="The folder for the tables and the report.")],
     background: Annotated[

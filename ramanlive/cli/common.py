@@ -16,7 +16,9 @@ XUnitOption = Annotated[
 ]
 LaserOption = Annotated[
     float | None,
-    typer.Option("--laser-nm", min=100, max=3000, help="The laser, in place of the file's."),
+    typer.Option(
+        "--laser-nm", min=100, max=3000, metavar="NM", help="The laser, in place of the file's."
+    ),
 ]
 SpectraInOption = Annotated[
     Literal["rows", "columns"] | None,
@@ -30,10 +32,14 @@ BackgroundOption = Annotated[
     typer.Option(metavar="FILE", help="Spectra with no sample, whose mean is subtracted."),
 ]
 JobsOption = Annotated[
-    int | None, typer.Option("--jobs", min=1, help="Local processes. Default: one for each core.")
+    int | None,
+    typer.Option("--jobs", min=1, metavar="N", help="Local processes. Default: one for each core."),
 ]
 SchedulerOption = Annotated[
-    str | None, typer.Option("--scheduler", help="Work on the Dask cluster at this address.")
+    str | None,
+    typer.Option(
+        "--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address."
+    ),
 ]
 
 

@@ -11,7 +11,9 @@ _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 
 def doctor(
-    settings_file: Annotated[Path | None, typer.Argument(help="Default: service.toml.")] = None,
+    settings_file: Annotated[
+        Path | None, typer.Argument(metavar="SETTINGS", help="Default: service.toml.")
+    ] = None,
     json: JsonOption = False,
 ) -> None:
     """Check this computer, the settings and each instrument, and say what to fix."""

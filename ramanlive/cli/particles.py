@@ -13,7 +13,9 @@ from ramanlive.cli.common import JsonOption, print_json
 
 
 def particles(
-    image: Annotated[Path, typer.Argument(help="A dark-field image: PNG, TIFF, JPEG or BMP.")],
+    image: Annotated[
+        Path, typer.Argument(metavar="IMAGE", help="A dark-field image: PNG, TIFF, JPEG or BMP.")
+    ],
     um_per_px: Annotated[
         float, typer.Option(min=0.001, max=100, help="The size of one pixel at the sample.")
     ],

@@ -23,7 +23,7 @@ from ramanlive.cli.common import (
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file from `ramanlive train`.")],
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="Recordings, vendor files, tables or folders.")
+        list[Path], Argument(metavar="FILE", help="Recordings, vendor files, tables or folders.")
     ],
     out: Annotated[Path, Option(metavar="OUT.csv", help="For a map, OUT.png is drawn too.")],
     background: BackgroundOption = None,

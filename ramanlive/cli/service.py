@@ -56,7 +56,9 @@ def demo(
 
 
 def run(
-    settings_file: Annotated[Path | None, typer.Argument(help="Default: service.toml.")] = None,
+    settings_file: Annotated[
+        Path | None, typer.Argument(metavar="SETTINGS", help="Default: service.toml.")
+    ] = None,
     resume: Annotated[
         Path | None,
         typer.Option(help="Carry on with this recording, at its next particle, with its settings."),
@@ -94,7 +96,9 @@ def run(
 
 
 def replay(
-    file: Annotated[Path, typer.Argument(help="A recording, vendor file, table or .npz.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A recording, vendor file, table or .npz.")
+    ],
     speed: Annotated[
         str, typer.Option(metavar="X|max", help="A multiple of the recorded pace.")
     ] = "1",
@@ -127,7 +131,9 @@ def replay(
 
 
 def process(
-    address: Annotated[str, typer.Argument(help="Where acquisition is: tcp://HOST:PORT.")],
+    address: Annotated[
+        str, typer.Argument(metavar="ADDRESS", help="Where acquisition is: tcp://HOST:PORT.")
+    ],
     settings_file: _SettingsOption = None,
     recording: _RecordingOption = None,
     port: _PortOption = None,
@@ -145,7 +151,11 @@ def process(
     )
 
 
-def view(recording: Path, port: _PortOption = None, no_browser: _NoBrowserOption = False) -> None:
+def view(
+    recording: Annotated[Path, typer.Argument(metavar="RECORDING", help="Its folder.")],
+    port: _PortOption = None,
+    no_browser: _NoBrowserOption = False,
+) -> None:
     """Browse a finished recording in the monitor."""
     from ramanlive.service import viewer
     from ramanlive.service.stored_settings import settings_to_view
@@ -153,7 +163,9 @@ def view(recording: Path, port: _PortOption = None, no_browser: _NoBrowserOption
     viewer.view(recording, _on_port(settings_to_view(recording), port), tell, not no_browser)
 
 
-def keys(folder: Path) -> None:
+def keys(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new or empty one.")],
+) -> None:
     """Make the keys that the bus needs between machines."""
     from acquisition.bus.keys import create_keys
 

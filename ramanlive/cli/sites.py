@@ -90,7 +90,7 @@ def scan(
 def import_logs(
     logs: Annotated[
         list[Path],
-        typer.Argument(metavar="LOG...", help="The free molecule's, and those with the metal."),
+        typer.Argument(metavar="LOG", help="The free molecule's, and those with the metal."),
     ],
     out: _TableOutOption = None,
     site: Annotated[
@@ -112,7 +112,7 @@ def import_logs(
 def match(
     results: Annotated[
         list[Path],
-        typer.Argument(metavar="RESULTS...", help="Folders from `analyze`, or recordings."),
+        typer.Argument(metavar="RESULTS", help="Folders from `analyze`, or recordings."),
     ],
     table: Annotated[
         Path | None, typer.Option(help="From `sites scan` or `sites import`. Default: BPT's.")

@@ -24,7 +24,7 @@ def background(
     out: Annotated[Path, typer.Option(help="The folder for the model.")],
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="FILE...", help="Kinetic scans of one molecule, unsorted."),
+        typer.Argument(metavar="FILE", help="Kinetic scans of one molecule, unsorted."),
     ] = None,
     synthetic: Annotated[
         bool, typer.Option("--synthetic", help="Train from nothing, on the simulator alone.")

@@ -23,7 +23,7 @@ def correlation(
     out: Annotated[Path, typer.Option(help="The folder for the model.")],
     labels: Annotated[
         list[Path] | None,
-        typer.Argument(help="Copies of correlations.csv, with your labels."),
+        typer.Argument(metavar="LABELS", help="Copies of correlations.csv, with your labels."),
     ] = None,
     tracks: Annotated[
         Path | None, typer.Option(help="The tracks.csv. Default: the one beside each table.")
@@ -84,7 +84,7 @@ def correlation(
 
 def configurations(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Recordings or files of kinetic scans.")
+        list[Path], typer.Argument(metavar="FILE", help="Recordings or files of kinetic scans.")
     ],
     out: Annotated[Path, typer.Option(help="The JSON file for the prototypes.")],
     number: Annotated[
