@@ -11,6 +11,7 @@ import numpy as np
 from acquisition.errors import UserError
 from acquisition.items import Frames, Gap, Item, Note, RunEnd, Scan, join_frames
 from acquisition.journal import PAGE_BYTES, JournalReader
+from acquisition.paths import is_file
 from acquisition.stored import SpectraFile, StoredScan
 from acquisition.wire import FRAMES_CODEC
 
@@ -22,7 +23,7 @@ MODELS_FOLDER = "models"  # the versions that were learnt during the run
 
 
 def is_recording(path: Path) -> bool:
-    return (path / FRAMES_FILE).is_file()
+    return is_file(path / FRAMES_FILE)
 
 
 def read_frames(path: Path) -> JournalReader[Item]:

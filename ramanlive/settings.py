@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from acquisition.errors import UserError
 from acquisition.formats.text import read_text
+from acquisition.paths import exists, is_file
 from acquisition.runs.settings import AcquisitionSettings, PlanSettings
 from acquisition.section import Section, SettingsPath
 from inference.settings import AnalysisSettings
@@ -87,7 +88,7 @@ def load_settings(path: Path) -> Settings:
 
 
 def _read_tables(path: Path) -> dict[str, Any]:
-    if not path.is_file():
+    if not is_file(path):
         raise UserError(
             f"There is no settings file {path}. Name yours, or write one with `ramanlive init`."
         )
@@ -104,8 +105,7 @@ def _advice(path: Path, text: str, error: tomllib.TOMLDecodeError) -> str:
     """The line at fault, and the likeliest remedy."""
     if (path.suffix.lower() != ".toml" and "=" not in text[:2000]) or "\0" in text:
         return " If it holds spectra, give it to `ramanlive replay`."
-    number = re.search(r"at line (\d+)", str(error))
-    line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+    line = text.rstrip().split("\n")[: error.lineno][-1]  # the last, if the text ends too soon
     remedy = next((remedy for slip, remedy in _SLIPS.items() if re.search(slip, line)), "")
     return f"\n  {line.strip()[:_MOST_QUOTED]}\n{remedy}".rstrip()
 
@@ -131,7 +131,7 @@ def require_model_files(settings: Settings) -> None:
             ("configurations.prototypes", settings.configurations.prototypes),
         ]
     for name, path in named:
-        if path and not path.exists():
+        if path and not exists(path):
             raise UserError(f"{name}: there is no {path}. Correct that path in the settings.")
 
 

@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from itertools import batched
 from pathlib import Path
 from typing import Any, Self
 
@@ -77,7 +78,7 @@ class Feed[T, S](History[T]):
 
     def page(self, query: Query) -> Page:
         reply, parts = self._ask(query)
-        messages = [Message(*parts[i : i + 3]) for i in range(0, len(parts), 3)]
+        messages = [Message(*three) for three in batched(parts, 3, strict=True)]
         return Page(messages, reply.next or 0, bool(reply.more))
 
     def follow(self, start: int = 0) -> Subscription[T]:

@@ -7,10 +7,11 @@ import zmq.auth
 
 from acquisition.bus.protocol import Address, is_loopback
 from acquisition.errors import UserError
+from acquisition.paths import exists, is_file
 
 
 def create_keys(folder: Path) -> None:
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    if exists(folder) and (is_file(folder) or any(folder.iterdir())):
         raise UserError(f"{folder} is already in use. Name a new folder for the keys.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for name in ("server", "client"):

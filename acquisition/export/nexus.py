@@ -13,6 +13,7 @@ from acquisition.arrays import Array
 from acquisition.axis import AXIS_LABEL
 from acquisition.export.walk import Walk
 from acquisition.formats.contents import Contents, ScanArrays
+from acquisition.paths import exists
 from acquisition.recording import SETTINGS_FILE, is_recording, stored_settings
 
 # Each table's name, and its columns in chunks of rows.
@@ -37,7 +38,7 @@ def write_nexus(path: Path, walk: Walk, results: ResultTables) -> None:
             entry["start_time"] = datetime.fromtimestamp(started_unix_s, UTC).isoformat()
         _write_json(entry, "contents", contents.json())
         source = walk.file.path
-        if is_recording(source) and (source / SETTINGS_FILE).exists():
+        if is_recording(source) and exists(source / SETTINGS_FILE):
             _write_json(entry, "settings", json.dumps(stored_settings(source)))
         if contents.notes:
             _write_table(_group(entry, "notes", "NXcollection"), [_note_columns(contents)])

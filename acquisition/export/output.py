@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from acquisition.errors import UserError
+from acquisition.paths import exists, is_dir, is_file
 from acquisition.recording import (
     CALIBRATION_FILE,
     FRAMES_FILE,
@@ -52,16 +53,16 @@ def claim_output(
     real, remedy = path.resolve(), f"Name another {'folder' if as_folder else 'file'}"
     if _belongs_to_a_recording(real):
         raise UserError(f"{path} belongs to a recording, and is kept. {remedy}.")
-    if real.is_dir() and not as_folder:
+    if is_dir(real) and not as_folder:
         raise UserError(f"{path} is a folder. Name a file.")
-    for source in filter(Path.exists, inputs):
-        if real.exists() and real.samefile(source):
+    for source in filter(exists, inputs):
+        if exists(real) and real.samefile(source):
             raise UserError(f"{path} is an input, and is kept. {remedy}.")
-        is_read_whole = source.is_dir() and not is_recording(source)
+        is_read_whole = is_dir(source) and not is_recording(source)
         if is_read_whole and not as_folder and source.resolve() == real.parent:
             raise UserError(f"{path} would be read as a spectrum of {source}. Write it elsewhere.")
-    is_right_type = real.is_dir() if as_folder else real.is_file()
-    if real.exists() and not (is_right_type and is_replaceable(real, is_own_kind)):
+    is_right_type = is_dir(real) if as_folder else is_file(real)
+    if exists(real) and not (is_right_type and is_replaceable(real, is_own_kind)):
         raise UserError(
             f"{path} exists, and is kept, since this command did not write it. {remedy}, or "
             "delete it."
@@ -84,7 +85,7 @@ def _belongs_to_a_recording(path: Path) -> bool:
 def is_replaceable(path: Path, is_own_kind: IsOwnKind) -> bool:
     """Whether it is missing, empty or of its own kind."""
     with suppress(UserError, OSError):
-        is_filled = any(path.iterdir()) if path.is_dir() else path.exists() and path.stat().st_size
+        is_filled = any(path.iterdir()) if is_dir(path) else exists(path) and path.stat().st_size
         return not is_filled or bool(is_own_kind(path))
     return False
 

@@ -18,6 +18,7 @@ from acquisition.formats.options import ReadOptions
 from acquisition.formats.reader import open_file
 from acquisition.formats.results import is_result_table
 from acquisition.formats.units import first_number, natural_key
+from acquisition.paths import is_dir, is_file
 from acquisition.recording import is_recording, open_recording
 from acquisition.stored import SpectraFile, StoredScan
 from acquisition.wording import first_few
@@ -69,7 +70,7 @@ def spectrum_files(folder: Path) -> list[Path]:
         raise UserError(f"{folder} holds more than {MAX_SCANS:,} files. Split it.")
     by_stem: dict[str, Path] = {}
     for member in sorted(candidates, key=lambda member: _SUFFIXES.index(member.suffix.lower())):
-        if member.is_file():
+        if is_file(member):
             by_stem.setdefault(member.stem, member)
     return [by_stem[stem] for stem in sorted(by_stem, key=natural_key)]
 
@@ -86,7 +87,7 @@ def _unread_subfolders(folder: Path) -> list[str]:
 def _holds_spectra(member: Path) -> bool:
     """Whether it is a folder of measurements, as far as the names in it tell."""
     with suppress(OSError, UserError):
-        if member.is_dir() and not member.name.startswith("."):
+        if is_dir(member) and not member.name.startswith("."):
             return is_recording(member) or not all(map(is_result_table, spectrum_files(member)))
     return False
 

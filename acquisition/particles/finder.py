@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 
 from acquisition.arrays import Array
 from acquisition.errors import UserError
+from acquisition.paths import is_file
 
 Verdict = Literal["chosen", "crowded", "cluster", "faint", "at the edge"]
 
@@ -33,7 +34,7 @@ class Spot:
 
 def read_image(path: Path) -> Array:
     """Brightness as float32 (rows, columns), at the file's full depth."""
-    if not path.is_file():
+    if not is_file(path):
         raise UserError(f"There is no image {path}. Check the path.")
     try:
         with warnings.catch_warnings():

@@ -8,6 +8,7 @@ from acquisition.errors import UserError
 from acquisition.export.csv import write_csv
 from acquisition.formats.grid import column_key
 from acquisition.formats.records import Record, read_records
+from acquisition.paths import is_file
 from acquisition.runs.settings import MAX_PARTICLES, GridSettings, PlanSettings
 
 _ALIASES = {f"{axis}_um": [axis, f"stage_{axis}", f"stage_{axis}_um"] for axis in "xyz"}
@@ -44,7 +45,7 @@ def grid_particles(grid: GridSettings) -> list[Particle]:
 
 
 def read_particles(path: Path) -> list[Particle]:
-    if not path.is_file():
+    if not is_file(path):
         raise UserError(
             f"[plan] particles names {path}, which is not a file. `ramanlive particles` makes one."
         )

@@ -12,6 +12,7 @@ from acquisition.arrays import Array
 from acquisition.axis import XUnit
 from acquisition.errors import UserError
 from acquisition.formats.document import read_document, write_document
+from acquisition.paths import is_file
 from inference.background.opening import N_STATISTICS, Opening
 from inference.background.reference import Reference
 from inference.onnx_session import open_session
@@ -84,7 +85,7 @@ def files_of(folder: Path | None) -> list[Path]:
 def load_autoencoder(folder: Path | None) -> Autoencoder:
     """The shipped model if `folder` is None. It is read again only when its files change."""
     card, network = files_of(folder)
-    if not (card.is_file() and network.is_file()):
+    if not (is_file(card) and is_file(network)):
         raise UserError(
             f"{card.parent} is not a background model, which is a folder that holds {CARD_FILE} "
             f"and {NETWORK_FILE}. Check the path, or make one with `{COMMAND}`."

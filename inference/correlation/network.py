@@ -9,6 +9,7 @@ import numpy as np
 from acquisition.arrays import Array
 from acquisition.errors import UserError
 from acquisition.formats.document import read_document
+from acquisition.paths import is_file
 from inference.correlation.sums import N_PLAIN, pearson
 from inference.onnx_session import open_session
 
@@ -33,7 +34,7 @@ def graph_digests(folder: Path) -> dict[str, str]:
 
 def read_card(folder: Path) -> Card:
     """The card of a model that is whole."""
-    if not all((folder / name).is_file() for name in FILES):
+    if not all(is_file(folder / name) for name in FILES):
         raise UserError(
             f"{folder} is not a correlation model, which is a folder that holds "
             f"{', '.join(FILES)}. Give the --out of `ramanlive train correlation`."

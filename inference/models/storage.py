@@ -12,6 +12,7 @@ from acquisition.errors import UserError
 from acquisition.export.output import replacing
 from acquisition.formats.document import parse_document
 from acquisition.formats.limits import MAX_LOADED_BYTES
+from acquisition.paths import is_dir, is_file
 from inference.models.cores import OnnxGraph
 from inference.models.model import FileFormat, Model
 
@@ -48,8 +49,8 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def load_model(path: Path) -> Model:
-    if not path.is_file():
-        fault = "is a folder, not a model file" if path.is_dir() else "does not exist"
+    if not is_file(path):
+        fault = "is a folder, not a model file" if is_dir(path) else "does not exist"
         raise UserError(f"{path} {fault}. Check the path, or make a model with `{_COMMAND}`.")
     try:
         with zipfile.ZipFile(path) as archive:

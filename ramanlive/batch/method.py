@@ -8,6 +8,7 @@ from typing import Any
 
 from acquisition.errors import UserError
 from acquisition.formats.options import ReadOptions
+from acquisition.paths import exists
 from acquisition.recording import is_recording, stored_settings
 from inference.settings import AnalysisSettings
 
@@ -47,7 +48,7 @@ class Choices:
 
     def __post_init__(self) -> None:
         for option, path in self.paths.items():
-            if not path.exists():
+            if not exists(path):
                 raise UserError(f"There is no {path}. Check the path given as --{option}.")
 
     @property

@@ -17,6 +17,7 @@ from acquisition.errors import UserError
 from acquisition.export.output import replacing
 from acquisition.formats.reader import open_file
 from acquisition.items import SAMPLE_KINDS
+from acquisition.paths import exists, is_dir
 from acquisition.recording import is_recording, read_frames
 from acquisition.stored import SpectraFile, StoredScan
 from ramanlive.batch.folders import PARTS_FOLDER, files_of, take
@@ -64,7 +65,7 @@ class Survey:
 
 def survey(job: Job) -> Survey:
     """Split the input, and see what is done. A short one is analysed now, while it is open."""
-    if not job.folder.parent.is_dir():
+    if not is_dir(job.folder.parent):
         raise UserError(
             f"A worker cannot see {job.folder.parent}. Give --out a folder that every worker "
             "reaches by the same path."
@@ -152,7 +153,7 @@ def _identity(path: Path) -> object:
 
 def _changed_models(path: Path, sha256_by_file: dict[str, str]) -> list[str]:
     stored = path / "model_hashes.json"
-    live = json.loads(stored.read_bytes()) if is_recording(path) and stored.exists() else {}
+    live = json.loads(stored.read_bytes()) if is_recording(path) and exists(stored) else {}
     return [
         f"{file} has changed since the run, so these results may differ from the live ones."
         for file, sha256 in sha256_by_file.items()

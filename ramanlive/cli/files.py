@@ -7,6 +7,7 @@ import typer
 
 from acquisition.errors import UserError
 from acquisition.formats.options import ReadOptions
+from acquisition.paths import is_file
 from ramanlive.cli.common import (
     CalibrationOption,
     JsonOption,
@@ -47,7 +48,7 @@ def info(
 def export(
     file: FileArgument,
     out: Annotated[
-        Path | None, typer.Argument(metavar="[OUT]", help="A .npz, .csv or .h5 file.")
+        Path | None, typer.Argument(metavar="OUT", help="A .npz, .csv or .h5 file.")
     ] = None,
     results: Annotated[
         Path | None,
@@ -96,7 +97,7 @@ def _export_spectra(file: Path, out: Path, options: ReadOptions) -> list[Path]:
     if summary.n_axes > 1 and out.suffix.lower() == ".npz":
         tell(f"There are {summary.n_axes} axes: see x and spectra, x_2 and spectra_2, and so on.")
     with progress("Exporting", spectra.n_frames) as advance:
-        if out.suffix.lower() not in NEXUS_SUFFIXES or not (file / RESULTS_FILE).is_file():
+        if out.suffix.lower() not in NEXUS_SUFFIXES or not is_file(file / RESULTS_FILE):
             return export_spectra(spectra, out, advance=advance)
         from ramanlive.batch.stored import stored_tables
 

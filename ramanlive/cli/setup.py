@@ -6,11 +6,14 @@ from typing import Annotated, Literal
 import typer
 
 from acquisition.errors import UserError
+from acquisition.paths import exists
 from ramanlive.cli.common import tell
 
 
 def init(
-    out: Annotated[Path, typer.Argument(help="The file to write.")] = Path("service.toml"),
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write.")] = Path(
+        "service.toml"
+    ),
     instrument: Annotated[
         Literal["andor", "renishaw", "labram", "folder"] | None,
         typer.Option(help="Left out, the file runs a simulator."),
@@ -21,7 +24,7 @@ def init(
 
     from jinja2 import Template
 
-    if out.exists():
+    if exists(out):
         raise UserError(f"{out} already exists. Name another file: ramanlive init NAME.toml")
     starter = files("ramanlive").joinpath("starter.toml.jinja").read_text(encoding="utf-8")
     template = Template(starter, trim_blocks=True, keep_trailing_newline=True)

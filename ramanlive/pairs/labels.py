@@ -11,6 +11,7 @@ from acquisition.arrays import Array
 from acquisition.axis import COLUMN_SUFFIX
 from acquisition.errors import UserError
 from acquisition.formats.records import Record, read_records
+from acquisition.paths import is_file
 from inference.correlation.examples import (
     LONGEST_FRAMES,
     UNLABELLED,
@@ -91,7 +92,7 @@ def _label(record: Record) -> int:
 
 def _read_tracks(path: Path) -> dict[int, _ScanTracks]:
     remedy = "Give --tracks the tracks.csv that `ramanlive analyze` wrote, as it was written."
-    if not path.is_file():
+    if not is_file(path):
         raise UserError(f"There is no {path}. {remedy}")
     try:
         table = pd.read_csv(path)

@@ -17,6 +17,7 @@ from acquisition.errors import InstrumentError, UserError
 from acquisition.items import Frames, Gap, Item, Note, RunEnd, Scan
 from acquisition.journal import WriteError
 from acquisition.log import log
+from acquisition.paths import exists
 from acquisition.recorder import Recorder
 from acquisition.recording import CALIBRATION_FILE
 from acquisition.source import Source, SourceStatus
@@ -38,7 +39,7 @@ class _LiveRecorder(Recorder):
 
     def __init__(self, job: Job, settings: Settings) -> None:
         calibration = job.recording / CALIBRATION_FILE  # the user's file may have changed since
-        calibrate = load_calibration(calibration).apply if calibration.exists() else None
+        calibrate = load_calibration(calibration).apply if exists(calibration) else None
         super().__init__(job.recording, settings.recording.min_free_mb * 1e6, calibrate)
         self.is_unpaced = False
         self.n_frames_planned: int | None = None

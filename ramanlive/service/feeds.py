@@ -7,6 +7,7 @@ from acquisition.bus.protocol import Address
 from acquisition.errors import UserError
 from acquisition.items import Item, Note, RunEnd, Scan
 from acquisition.journal import JournalReader
+from acquisition.paths import is_file
 from acquisition.recording import RESULTS_FILE
 from acquisition.wire import FRAMES_CODEC, Codec
 from inference.results import Results
@@ -36,6 +37,6 @@ def results_feed(address: Address, keys: Path | None, timeout_s: float = 5.0) ->
 
 
 def read_results(recording: Path) -> JournalReader[ResultItem]:
-    if not (recording / RESULTS_FILE).is_file():
+    if not is_file(recording / RESULTS_FILE):
         raise UserError(f"{recording} holds no {RESULTS_FILE}. Run `ramanlive analyze` on it.")
     return JournalReader(recording / RESULTS_FILE, RESULTS_CODEC)

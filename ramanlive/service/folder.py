@@ -14,6 +14,7 @@ from acquisition.disk import free_bytes, require_local_disk
 from acquisition.errors import UserError
 from acquisition.items import Note, RunEnd
 from acquisition.journal import JournalWriter, create_journal, rewind_journal
+from acquisition.paths import exists, is_file
 from acquisition.recording import (
     CALIBRATION_FILE,
     FRAMES_FILE,
@@ -28,7 +29,7 @@ from ramanlive.settings import Settings, as_tables
 def unused_name(folder: Path) -> Path:
     start = time.strftime("%Y-%m-%d_%H%M%S")
     names = (start if number == 1 else f"{start}_{number}" for number in count(1))
-    return next(folder / name for name in names if not (folder / name).exists())
+    return next(folder / name for name in names if not exists(folder / name))
 
 
 def require_usable_disk(recording: Path, settings: Settings) -> None:
@@ -41,7 +42,7 @@ def require_usable_disk(recording: Path, settings: Settings) -> None:
 
 
 def create(recording: Path, settings: Settings, journals: Sequence[str], run_id: str) -> None:
-    if recording.exists() and (recording.is_file() or any(recording.iterdir())):
+    if exists(recording) and (is_file(recording) or any(recording.iterdir())):
         raise UserError(
             f"{recording} already exists, and nothing overwrites a recording. Give --recording "
             "a new path, or carry on with `ramanlive run --resume`."
@@ -63,7 +64,7 @@ def take_up(recording: Path) -> None:
     if not extent.ended:
         run_id = uuid.uuid4().hex
         rewind_journal(recording / FRAMES_FILE, run_id)
-    if (recording / RESULTS_FILE).exists():
+    if exists(recording / RESULTS_FILE):
         rewind_journal(recording / RESULTS_FILE, run_id, extent.n_entries)
         with read_results(recording) as results:
             last = results.last()

@@ -1,3 +1,4 @@
+import os
 from contextlib import closing
 
 import numpy as np
@@ -255,3 +256,12 @@ def test_faults_in_tables_and_folders_are_named_by_line_or_file(tmp_path):
 )
 def test_the_task_is_told_from_the_labels(y, task, tmp_path):
     assert read(save_npz(tmp_path / "set.npz", SMALL, y=y), None).task == task
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need privileges")
+def test_a_spectrum_that_cannot_be_reached_is_named_and_not_left_out(cli, tmp_path):
+    unreachable = class_folders(tmp_path / "data")[0]
+    unreachable.unlink()
+    unreachable.symlink_to(unreachable.name)  # permissions would not stop root
+    done = cli("train", "classifier", tmp_path / "data", "--out", tmp_path / "model")
+    assert done.exit_code == 1 and str(unreachable) in done.stderr

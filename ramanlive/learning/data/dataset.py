@@ -10,6 +10,7 @@ import numpy as np
 from acquisition.arrays import Array
 from acquisition.errors import UserError
 from acquisition.formats.units import natural_key
+from acquisition.paths import exists, is_dir
 from inference.block import Flag
 from inference.models.labels import class_key, label_number, label_unit
 from inference.models.options import Task
@@ -58,9 +59,9 @@ class Dataset:
 
 def read_dataset(path: Path, task: Task | None, options: DataOptions) -> Dataset:
     """With no `task`, it is told from the labels."""
-    if not path.exists():
+    if not exists(path):
         raise UserError(f"{path} does not exist. Check the path.")
-    if path.is_dir():
+    if is_dir(path):
         if options.group is not None:
             raise UserError(f"--group names a column, and {path} is a folder. Leave it out.")
         found = read_folder(path, options)

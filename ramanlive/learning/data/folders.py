@@ -7,6 +7,7 @@ from acquisition.errors import UserError
 from acquisition.formats.folder import spectrum_files
 from acquisition.formats.grid import cell_text
 from acquisition.formats.units import natural_key
+from acquisition.paths import is_dir
 from acquisition.recording import is_recording
 from inference.models.labels import class_key
 from ramanlive.learning.data.recordings import labelled_rows, latest_labels
@@ -39,7 +40,7 @@ def read_folder(path: Path, options: DataOptions) -> Rows:
                 _check_labels_agree(member, cell_text(folder.name), path)
             parts = member.relative_to(folder).parts
             # A recording is a session of its own, and so a batch.
-            batch = cell_text(parts[0]) if len(parts) > 1 or member.is_dir() else None
+            batch = cell_text(parts[0]) if len(parts) > 1 or is_dir(member) else None
             added = rows_of_file(member, options.read, cell_text(folder.name), batch)
             n_values += sum(len(row.counts) for row in added)
             check_size(member, n_values)
@@ -62,7 +63,7 @@ def _check_labels_agree(recording: Path, label: str, root: Path) -> None:
 
 def _subfolders(folder: Path) -> list[Path]:
     visible = (
-        each for each in folder.iterdir() if each.is_dir() and not each.name.startswith((".", "__"))
+        each for each in folder.iterdir() if not each.name.startswith((".", "__")) and is_dir(each)
     )
     return sorted(visible, key=lambda each: natural_key(each.name))
 

@@ -14,6 +14,7 @@ from acquisition.formats.tables.body import Body, find_body
 from acquisition.formats.tables.layout import find_spectra
 from acquisition.formats.tables.shapes import Spectra
 from acquisition.formats.tables.titles import finite
+from acquisition.paths import exists
 from inference.models.labels import label_number
 from ramanlive.learning.data.rows import (
     DataOptions,
@@ -56,7 +57,7 @@ def _read_list(path: Path, options: DataOptions) -> Rows:
     n_values = 0
     for record in records:
         file = path.parent / Path(record.text("file").replace("\\", "/")).expanduser()
-        if not file.exists():
+        if not exists(file):
             raise record.error(f"{file} does not exist. Correct the name, or delete the row.")
         if (line := line_of_file.setdefault(file.resolve(), record.line)) != record.line:
             raise record.error(f"{file.name} is on line {line} too. Delete one of the rows.")
