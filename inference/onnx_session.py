@@ -1,5 +1,6 @@
 """Opens an ONNX model to run on the calling thread."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,8 @@ from acquisition.errors import UserError
 
 
 def open_session(path: Path) -> Any:
-    return load_session(path.read_bytes(), str(path))
+    """A file that has not changed gives the same session, since making one takes up to 25 ms."""
+    return _recent_session(path.read_bytes(), str(path))
 
 
 def load_session(graph: bytes, name: str) -> Any:
@@ -21,3 +23,6 @@ def load_session(graph: bytes, name: str) -> Any:
         return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # the runtime's errors have no narrower base in common
         raise UserError(f"{name} is damaged. Copy the model again, or train it again.") from error
+
+
+_recent_session = lru_cache(maxsize=8)(load_session)
