@@ -75,7 +75,10 @@ class Linear(_Core, frozen=True, tag="linear"):
     read_out: Affine
 
     def scores(self, spectra: Array) -> Array:
-        return self.read_out(self.recipe.apply(spectra))
+        return self.scores_of_features(self.recipe.apply(spectra))
+
+    def scores_of_features(self, features: Array) -> Array:
+        return self.read_out(features)
 
 
 class Kernel(_Core, frozen=True, tag="kernel"):
@@ -87,7 +90,10 @@ class Kernel(_Core, frozen=True, tag="kernel"):
     read_out: Affine
 
     def scores(self, spectra: Array) -> Array:
-        points = self.projection(self.recipe.apply(spectra))
+        return self.scores_of_features(self.recipe.apply(spectra))
+
+    def scores_of_features(self, features: Array) -> Array:
+        points = self.projection(features)
         return self.read_out(similarity(squared_distances(points, self.landmarks), self.shape))
 
 
@@ -159,9 +165,10 @@ class Blend(Struct, frozen=True, tag_field="kind", tag="blend"):
         return any(member.uses_intensity for member in self.members)
 
     def scores(self, spectra: Array) -> Array:
-        total = self.members[0].scores(spectra).astype(float)
-        for member in self.members[1:]:
-            total += member.scores(spectra)
+        recipes = {member.recipe for member in self.members}  # which several often share
+        features = {recipe: recipe.apply(spectra) for recipe in recipes}
+        first, *others = (each.scores_of_features(features[each.recipe]) for each in self.members)
+        total = sum(others, first.astype(float))
         mean = total / len(self.members)
         return mean if self.discriminant is None else self.discriminant(mean)
 
