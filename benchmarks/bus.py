@@ -18,7 +18,7 @@ from acquisition.recorder import Recorder
 from acquisition.recording import FRAMES_FILE
 from acquisition.wire import FRAMES_CODEC
 from benchmarks.peers import N_POINTS, Delivery, bluesky
-from ramanlive.service.ports import choose_address
+from ramanlive.service.ports import reserved_address
 from ramanlive.settings import BusSettings
 
 BLOCK_FRAMES = 320  # 1 MB, as the Andor driver reads under load
@@ -47,9 +47,12 @@ def subscribe(address, stall_s, pipe):
 def ours(n_frames, block_frames, rate_hz=None, stall_s=0.0, disk=None):
     """Every block is in the journal before it is published, since that is what fills gaps."""
     counts = np.random.default_rng(0).poisson(400, (block_frames, N_POINTS)).astype(np.uint16)
-    context, address = multiprocessing.get_context("spawn"), choose_address(BusSettings())
+    context = multiprocessing.get_context("spawn")
     pipe, theirs = context.Pipe()
-    with tempfile.TemporaryDirectory(dir=disk) as folder:
+    with (
+        tempfile.TemporaryDirectory(dir=disk) as folder,
+        reserved_address(BusSettings()) as address,
+    ):
         create_journal(Path(folder) / FRAMES_FILE, "benchmark")
         with (
             closing(Recorder(Path(folder))) as recorder,

@@ -106,12 +106,12 @@ def _monitor(settings: Settings) -> str:
 
 def _bus(settings: Settings) -> str:
     from acquisition.bus.keys import key_pair
-    from ramanlive.service.ports import choose_address
+    from ramanlive.service.ports import reserved_address
 
     if settings.bus.keys:
         key_pair(settings.bus.keys, "server")
-    choose_address(settings.bus)
-    return f"its ports are free on {settings.bus.host}"
+    with reserved_address(settings.bus):
+        return f"its ports are free on {settings.bus.host}"
 
 
 def _disk(settings: Settings) -> str:

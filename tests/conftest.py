@@ -8,6 +8,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ramanlive.cli import main
+from ramanlive.service.ports import reserved_address
+from ramanlive.settings import BusSettings
 from tests.support import Service
 
 settings.register_profile(
@@ -57,3 +59,10 @@ def service(tmp_path):
         yield lambda *arguments, **options: stack.enter_context(
             Service(tmp_path, *arguments, **options)
         )
+
+
+@pytest.fixture
+def reserve_port():
+    """Gives the first of four ports that no other test will pick."""
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(reserved_address(BusSettings())).port

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 import urllib.request
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,8 @@ import psutil
 from acquisition.bus.protocol import Address
 from acquisition.items import Frames, Note, Scan
 from acquisition.recording import is_recording, read_frames
+from ramanlive.service.ports import reserved_address
+from ramanlive.settings import BusSettings
 
 DEADLINE_S = 240  # a busy machine that is compiling kernels
 
@@ -77,7 +79,8 @@ class Service:
     """
 
     def __init__(self, folder, *arguments, headless=True, recording=None, **popen_options):
-        self.port = free_port()
+        self._held = ExitStack()
+        self.port = self._held.enter_context(reserved_address(BusSettings())).port
         self.url = f"http://127.0.0.1:{self.port}/"
         own = Path(tempfile.mkdtemp(dir=folder, prefix="service-"))
         self.recording = recording or own / "recording"
@@ -102,7 +105,8 @@ class Service:
         return self
 
     def __exit__(self, *_):
-        self.kill_all()
+        with self._held:
+            self.kill_all()
 
     @property
     def stderr(self):

@@ -24,7 +24,7 @@ from ramanlive.service import folder
 from ramanlive.service.context import Job, ReplayJob
 from ramanlive.service.feeds import frames_feed, read_results, results_address
 from ramanlive.service.link import Report, Role
-from ramanlive.service.ports import choose_address
+from ramanlive.service.ports import reserved_address
 from ramanlive.service.progress import is_complete
 from ramanlive.service.summary import Summary, summarise
 from ramanlive.service.supervisor import Supervisor
@@ -60,7 +60,13 @@ def run_service(settings: Settings, launch: Launch) -> Summary:
     if settings.bus.keys:
         key_pair(settings.bus.keys, "server")
     access = None if launch.acquire_only else Access.create(settings.monitor)
-    address = choose_address(settings.bus)
+    with reserved_address(settings.bus) as address:
+        return _run(settings, launch, roles, access, address)
+
+
+def _run(
+    settings: Settings, launch: Launch, roles: list[Role], access: Access | None, address: Address
+) -> Summary:
     recording = (launch.recording or folder.unused_name(settings.recording.folder)).absolute()
     folder.require_usable_disk(recording, settings)
     is_new = _prepare(recording, settings, launch, roles)

@@ -15,7 +15,7 @@ from ramanlive.monitor.server import serve
 from ramanlive.service.context import MonitorContext
 from ramanlive.service.feeds import read_results, results_address
 from ramanlive.service.launch import announce
-from ramanlive.service.ports import choose_address
+from ramanlive.service.ports import reserved_address
 from ramanlive.service.status import AcquisitionStatus, ProcessorStatus, analyses_of
 from ramanlive.service.supervisor import on_stop_signal
 from ramanlive.settings import BusSettings, Settings
@@ -26,20 +26,23 @@ def view(
 ) -> None:
     """Until Ctrl-C."""
     access = Access.create(settings.monitor)
-    address = choose_address(BusSettings())
     recording = recording.absolute()
-    context = MonitorContext(
-        settings.monitor,
-        access,
-        address,
-        results_address(address),
-        None,
-        recording,
-        finished=True,
-        sites=settings.sites,
-    )
     stop = threading.Event()
-    with read_frames(recording) as frames, read_results(recording) as results:
+    with (
+        reserved_address(BusSettings()) as address,
+        read_frames(recording) as frames,
+        read_results(recording) as results,
+    ):
+        context = MonitorContext(
+            settings.monitor,
+            access,
+            address,
+            results_address(address),
+            None,
+            recording,
+            finished=True,
+            sites=settings.sites,
+        )
         acquisition = AcquisitionStatus(
             SourceStatus("finished", recording.name, simulated=settings.instrument.simulate),
             str(recording),

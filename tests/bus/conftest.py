@@ -10,7 +10,7 @@ from acquisition.items import Frames, Scan
 from acquisition.journal import create_journal
 from acquisition.recorder import Recorder
 from acquisition.wire import FRAMES_CODEC
-from ramanlive.service.ports import choose_address
+from ramanlive.service.ports import reserved_address
 from ramanlive.settings import BusSettings
 
 
@@ -21,7 +21,7 @@ class Bus:
         folder.mkdir()
         create_journal(folder / "frames.sqlite", folder.name)
         self.stack, self.commands = stack, []
-        self.address = address or choose_address(BusSettings())
+        self.address = address or stack.enter_context(reserved_address(BusSettings()))
         self.recorder = stack.enter_context(closing(Recorder(folder)))
         self.server = FeedServer(
             self.address, keys, self.recorder.journal, lambda: "well", self.commands.append

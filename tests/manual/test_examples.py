@@ -15,8 +15,7 @@ import pandas as pd
 import pytest
 
 import ramanlive
-from ramanlive.service.ports import choose_address
-from ramanlive.settings import BusSettings, parse_settings
+from ramanlive.settings import parse_settings
 from tests.manual.inputs import ANY_PORT, write_inputs
 from tests.manual.pages import BLOCK, PAGES, text_of
 
@@ -40,13 +39,13 @@ SERVICES = ("demo", "run", "replay", "process", "view")
 
 
 class Reader:
-    def __init__(self, cli, service, variables):
+    def __init__(self, cli, service, variables, bus_port):
         self.cli, self.service, self.variables = cli, service, variables
         # Every address becomes a free one on this computer.
         self.addresses = {
             "0.0.0.0": "127.0.0.1",
             "LAB-PC": "127.0.0.1",
-            "8760": str(choose_address(BusSettings()).port),
+            "8760": str(bus_port),
         }
 
     def follow(self, page):
@@ -120,11 +119,11 @@ def inputs(tmp_path_factory):
 
 
 @pytest.fixture
-def reader(inputs, cli, service, tmp_path, monkeypatch):
+def reader(inputs, cli, service, reserve_port, tmp_path, monkeypatch):
     folder, variables = inputs
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    return Reader(cli, service, dict(variables))
+    return Reader(cli, service, dict(variables), reserve_port())
 
 
 def test_the_tutorial_gives_what_it_promises(reader):

@@ -8,8 +8,6 @@ import numpy as np
 
 from acquisition.bus.keys import create_keys
 from ramanlive.service.feeds import read_results
-from ramanlive.service.ports import choose_address
-from ramanlive.settings import BusSettings
 from tests.service.support import assert_same_tracks_as_offline, stored_results
 from tests.support import wait_until
 
@@ -17,8 +15,8 @@ from tests.support import wait_until
 class Relay:
     """Forwards the two ports of a feed."""
 
-    def __init__(self, target_port):
-        self.port = choose_address(BusSettings()).port
+    def __init__(self, port, target_port):
+        self.port = port
         self.is_up, self.overheard, self._links = True, bytearray(), []
         self._listeners = [socket.create_server(("127.0.0.1", self.port + i)) for i in (0, 1)]
         for port, listener in enumerate(self._listeners, target_port):
@@ -58,9 +56,9 @@ class Relay:
                 sink.sendall(data)
 
 
-def test_a_cut_link_loses_nothing(service, tmp_path):
+def test_a_cut_link_loses_nothing(service, reserve_port, tmp_path):
     create_keys(tmp_path / "keys")
-    port = choose_address(BusSettings()).port
+    port = reserve_port()
     (tmp_path / "desk.toml").write_text('[bus]\nkeys = "keys"', encoding="utf-8")
     (tmp_path / "lab.toml").write_text(
         f"[instrument]\nsimulate = true\n[acquisition]\nexposure_s = 0.005\n"
@@ -68,7 +66,7 @@ def test_a_cut_link_loses_nothing(service, tmp_path):
         encoding="utf-8",
     )
     lab = service("run", "lab.toml", "--acquire-only").wait_for_frames()
-    with Relay(port) as relay:
+    with Relay(reserve_port(), port) as relay:
         desk = service("process", f"tcp://127.0.0.1:{relay.port}", "--settings", "desk.toml")
         desk.wait_for_monitor()
 
