@@ -70,12 +70,15 @@ class _Core(Struct, frozen=True, tag_field="kind"):
         """Whether the scores change with exposure or laser power."""
         return self.recipe.normalise == "none"
 
+    def scores(self, spectra: Array) -> Array:
+        return self.scores_of_features(self.recipe.apply(spectra))
+
+    def scores_of_features(self, features: Array) -> Array:
+        raise NotImplementedError
+
 
 class Linear(_Core, frozen=True, tag="linear"):
     read_out: Affine
-
-    def scores(self, spectra: Array) -> Array:
-        return self.scores_of_features(self.recipe.apply(spectra))
 
     def scores_of_features(self, features: Array) -> Array:
         return self.read_out(features)
@@ -89,9 +92,6 @@ class Kernel(_Core, frozen=True, tag="kernel"):
     shape: KernelShape
     read_out: Affine
 
-    def scores(self, spectra: Array) -> Array:
-        return self.scores_of_features(self.recipe.apply(spectra))
-
     def scores_of_features(self, features: Array) -> Array:
         points = self.projection(features)
         return self.read_out(similarity(squared_distances(points, self.landmarks), self.shape))
@@ -103,8 +103,8 @@ class Neighbours(_Core, frozen=True, tag="neighbours"):
     targets: Array  # (landmarks, outputs)
     n_neighbours: int
 
-    def scores(self, spectra: Array) -> Array:
-        distances = squared_distances(self.projection(self.recipe.apply(spectra)), self.landmarks)
+    def scores_of_features(self, features: Array) -> Array:
+        distances = squared_distances(self.projection(features), self.landmarks)
         nearest = np.argpartition(distances, self.n_neighbours - 1)[:, : self.n_neighbours]
         return _votes_as_scores(self.targets[nearest].mean(axis=1, dtype=float))
 
@@ -112,15 +112,15 @@ class Neighbours(_Core, frozen=True, tag="neighbours"):
 class Network(_Core, frozen=True, tag="network"):
     graph: OnnxGraph
 
-    def scores(self, spectra: Array) -> Array:
-        return self.graph(self.recipe.apply(spectra))
+    def scores_of_features(self, features: Array) -> Array:
+        return self.graph(features)
 
 
 class Trees(_Core, frozen=True, tag="trees"):
     graph: OnnxGraph
 
-    def scores(self, spectra: Array) -> Array:
-        return _votes_as_scores(self.graph(self.recipe.apply(spectra)))
+    def scores_of_features(self, features: Array) -> Array:
+        return _votes_as_scores(self.graph(features))
 
 
 class EchoState(Struct, frozen=True):
@@ -144,16 +144,16 @@ class Reservoir(_Core, frozen=True, tag="reservoir"):
     echo: EchoState
     read_out: Affine
 
-    def scores(self, spectra: Array) -> Array:
-        return self.read_out(self.echo(self.recipe.apply(spectra)))
+    def scores_of_features(self, features: Array) -> Array:
+        return self.read_out(self.echo(features))
 
 
 class Peaks(_Core, frozen=True, tag="peaks"):
     shape: PeakShape
     read_out: Affine
 
-    def scores(self, spectra: Array) -> Array:
-        return self.read_out(self.shape.terms(self.recipe.apply(spectra)))
+    def scores_of_features(self, features: Array) -> Array:
+        return self.read_out(self.shape.terms(features))
 
 
 class Blend(Struct, frozen=True, tag_field="kind", tag="blend"):

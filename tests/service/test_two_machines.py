@@ -19,8 +19,8 @@ class Relay:
         self.port = port
         self.is_up, self.overheard, self._links = True, bytearray(), []
         self._listeners = [socket.create_server(("127.0.0.1", self.port + i)) for i in (0, 1)]
-        for port, listener in enumerate(self._listeners, target_port):
-            threading.Thread(target=self._accept, args=(listener, port), daemon=True).start()
+        for far_port, listener in enumerate(self._listeners, target_port):
+            threading.Thread(target=self._accept, args=(listener, far_port), daemon=True).start()
 
     def __enter__(self):
         return self
